@@ -1,0 +1,46 @@
+"""Arrays in, arrays out: regularizers, the rules that tune them, and the loop over lines."""
+
+from .blocks import settings
+from .regularizer import Regularizer
+from .rules import (
+    AIC,
+    BIC,
+    GCV,
+    AICc,
+    Bound,
+    Curve,
+    Discrepancy,
+    Evidence,
+    KFold,
+    LCurve,
+    LeaveOneOut,
+    Rule,
+)
+from .solution import Solution
+from .system import System
+from .tikhonov import Tikhonov
+from .tsvd import TSVD, PseudoInverse
+from .tuned import Tuned
+
+__all__ = [
+    "AIC",
+    "BIC",
+    "GCV",
+    "TSVD",
+    "AICc",
+    "Bound",
+    "Curve",
+    "Discrepancy",
+    "Evidence",
+    "KFold",
+    "LCurve",
+    "LeaveOneOut",
+    "PseudoInverse",
+    "Regularizer",
+    "Rule",
+    "Solution",
+    "System",
+    "Tikhonov",
+    "Tuned",
+    "settings",
+]

@@ -1,0 +1,60 @@
+"""Solving by QR, which is several times faster than the SVD where the rank is clearly full."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .factors import round_off
+from .solution import Solution
+from .system import System, adjoint, power
+
+
+def solve_by_qr(
+    block: System, ridge: np.ndarray, parameter: np.ndarray, fallback: Callable[..., Solution]
+) -> Solution:
+    """Minimize ``‖X − HF‖² + ridge[line] ‖F‖²``, and report it as the solution at `parameter`.
+
+    The lines whose rank is in doubt are solved by ``fallback(lines, parameter)``.
+    """
+    lines, responses, sources, columns = block.shape
+    wide = responses < sources
+    matrices = adjoint(block.matrices) if wide else block.matrices
+    rows, size = matrices.shape[1:]
+
+    stacked = np.zeros((lines, rows + size * ridge.any(), size + columns * (not wide)), block.dtype)
+    stacked[:, :rows, :size] = matrices
+    if ridge.any():
+        stacked[:, rows + np.arange(size), np.arange(size)] = np.sqrt(ridge)[:, None]
+    if wide:
+        orthogonal, triangle = np.linalg.qr(stacked)
+    else:
+        stacked[:, :rows, size:] = block.columns
+        triangle = np.linalg.qr(stacked, mode="r")[:, :size]
+
+    with np.errstate(all="ignore"):  # a singular triangle only sends its line to the fallback
+        inverse = _invert_triangle(triangle[:, :, :size])
+        condition = np.sqrt(power(inverse).sum(axis=1) * power(matrices).sum(axis=1))
+        if wide:
+            found = orthogonal[:, :rows] @ (adjoint(inverse) @ block.columns)
+        else:
+            found = inverse @ triangle[:, :, size:]
+
+    solution = Solution.exact(found, parameter.copy())
+    doubtful = ~(condition * np.sqrt(round_off(matrices)) < 1)
+    if doubtful.any():
+        careful = fallback(block[doubtful], parameter[doubtful])
+        found[doubtful], solution.parameter[doubtful] = careful.sources, careful.parameter
+    return solution
+
+
+def _invert_triangle(upper: np.ndarray) -> np.ndarray:
+    """By halves, so that a few batched products do it. NumPy has no triangular solver."""
+    size = upper.shape[1]
+    if size == 1:
+        return 1 / upper
+    half = size // 2
+    inverse = np.zeros_like(upper)
+    inverse[:, :half, :half] = first = _invert_triangle(upper[:, :half, :half])
+    inverse[:, half:, half:] = last = _invert_triangle(upper[:, half:, half:])
+    inverse[:, :half, half:] = -(first @ upper[:, :half, half:] @ last)
+    return inverse

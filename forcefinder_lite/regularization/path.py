@@ -1,0 +1,84 @@
+"""What a regularizer shows to a rule: its solutions along a row of candidate parameters."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from .solution import Solution
+from .system import System
+
+Folds = Sequence[tuple[np.ndarray, np.ndarray]]  # the responses to fit, and those to score
+
+
+class Path(ABC):
+    """Solutions for a block of usable lines, from the weakest regularization to the strongest.
+
+    Every array is [line, candidate], and every norm is summed over the columns.
+    """
+
+    system: System
+    parameters: np.ndarray
+    continuous = True  # whether parameters between the candidates exist
+
+    @property
+    def strength(self) -> np.ndarray:
+        """Positive, never falling along the path, and comparable between lines."""
+        return self.parameters
+
+    @property
+    @abstractmethod
+    def residual(self) -> np.ndarray:
+        """``‖X − HF‖²``"""
+
+    @property
+    @abstractmethod
+    def norm(self) -> np.ndarray:
+        """The square of the norm of the sources that an L-curve shows."""
+
+    @property
+    def penalty(self) -> np.ndarray:
+        """What λ multiplies, and what a `Bound` limits."""
+        return self.norm
+
+    @property
+    @abstractmethod
+    def spare(self) -> np.ndarray:
+        """The number of responses less the degrees of freedom of the fit."""
+
+    @abstractmethod
+    def solution(self, index: np.ndarray) -> Solution:
+        """The solution at candidate ``index[line]``."""
+
+    @abstractmethod
+    def refit_error(self, fitted: System, scored: System) -> np.ndarray:
+        """``‖X − HF‖²`` on `scored`, for sources fitted to `fitted` with the same parameters."""
+
+    def held_out(self, folds: Folds) -> np.ndarray:
+        """The squared error of predicting each fold from the other responses."""
+        rows = self.system.rows
+        return np.sum([self.refit_error(rows(fit), rows(score)) for fit, score in folds], axis=0)
+
+    def log_evidence(self) -> np.ndarray:
+        """The log of the marginal likelihood, where the regularizer is a Gaussian prior."""
+        raise NotImplementedError
+
+
+class Family(ABC):
+    """All the solutions of one regularizer for a block of lines, factored once."""
+
+    system: System
+
+    @abstractmethod
+    def path(self, parameters: np.ndarray | None = None) -> Path:
+        """The path along ``parameters[line, candidate]``, or along the family's own candidates."""
+
+    def solve(self, parameter: np.ndarray) -> Solution:
+        """The solution at ``parameter[line]``."""
+        parameter = np.broadcast_to(parameter, len(self.system))
+        return self.path(parameter[:, None]).solution(np.zeros(len(self.system), int))
+
+
+def at(values: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """``values[line, index[line]]`` for every line."""
+    return values[np.arange(len(index)), index]

@@ -1,0 +1,98 @@
+"""Rules that hold some responses out and predict them from the rest."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ..path import Folds, Path
+from ..system import System
+from .rule import Rule, log
+
+
+class LeaveOneOut(Rule):
+    """Minimize the squared error of predicting each response from all the others."""
+
+    def bind(self, system: System) -> Rule:
+        _check_count(system.shape[1], system.shape[1])
+        return self
+
+    def score(self, path: Path) -> np.ndarray:
+        return _score(path, _hold_out_each(np.arange(path.system.shape[1])))
+
+
+@dataclass(frozen=True, eq=False)
+class KFold(Rule):
+    """Minimize the squared error of predicting each fold of responses from the other folds.
+
+    Parameters
+    ----------
+    folds
+        Their number, a scikit-learn splitter, or a list of (fitted, scored) pairs of indices.
+        By default five, or as many as there can be.
+    groups : [training response], optional
+        Responses with the same group are held out together. ``spr.nodes`` keeps each triaxial
+        sensor whole.
+    seed
+        Deals the responses to a number of folds.
+    """
+
+    folds: Any = None
+    _: KW_ONLY
+    groups: Any = None
+    seed: int = 0
+
+    def bind(self, system: System) -> Rule:
+        rows = np.arange(system.shape[1])
+        groups = None if self.groups is None else np.array(self.groups)
+        if groups is not None and groups.shape != rows.shape:
+            raise ValueError(
+                f"Expected a group for each of the {len(rows)} training responses, got shape "
+                f"{groups.shape}. spr.nodes has the right length and order."
+            )
+        if self.folds is None or isinstance(self.folds, Integral):
+            _, members = np.unique(rows if groups is None else groups, return_inverse=True)
+            available = members.max() + 1
+            count = min(5, available) if self.folds is None else int(self.folds)
+            _check_count(count, available)
+            folds = _hold_out_each(
+                np.random.default_rng(self.seed).permutation(available)[members] % count
+            )
+        elif hasattr(self.folds, "get_n_splits"):
+            folds = list(self.folds.split(rows[:, None], groups=groups))
+        else:
+            folds = self.folds
+        return replace(self, folds=_checked(folds, rows), groups=groups)
+
+    def score(self, path: Path) -> np.ndarray:
+        return _score(path, self.folds)
+
+
+def _score(path: Path, folds: Folds) -> np.ndarray:
+    return log(path.held_out(folds))
+
+
+def _hold_out_each(labels: np.ndarray) -> Folds:
+    return [(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in np.unique(labels)]
+
+
+def _check_count(count: int, available: int) -> None:
+    if available < 2:
+        raise ValueError(
+            "Cross-validation needs at least two responses or groups of them, got one. "
+            "Use a rule that holds nothing out, such as 'lcurve'."
+        )
+    if not 2 <= count <= available:
+        raise ValueError(f"Expected from 2 to {available} folds, got {count}. Give one of those.")
+
+
+def _checked(folds: Any, rows: np.ndarray) -> Folds:
+    remedy = "Give a number of folds, a scikit-learn splitter, or (fitted, scored) index pairs."
+    try:
+        pairs = tuple((rows[fitted], rows[scored]) for fitted, scored in folds)
+    except (TypeError, ValueError, IndexError) as error:
+        raise ValueError(f"Cannot split {len(rows)} responses by {folds!r}. {remedy}") from error
+    if not pairs or any(not a.size or not b.size or np.isin(a, b).any() for a, b in pairs):
+        raise ValueError(f"Each fold must fit some responses and score others. {remedy}")
+    return pairs

@@ -1,0 +1,74 @@
+"""Averaging scores over neighbouring lines, at equal strength of regularization.
+
+Each line has candidates of its own, so the scores meet on a lattice of log strength.
+"""
+
+import numpy as np
+
+from ..jit import kernel
+
+_STEP = 0.25
+
+
+def pool_scores(scores: np.ndarray, levels: np.ndarray, usable: np.ndarray, reach: int) -> None:
+    """Replace ``scores[line, candidate]`` by their mean over the usable lines within `reach`.
+
+    `levels` is the log strength of the candidates, from an origin that all lines share.
+    """
+    low, high = levels[usable, 0].min(), levels[usable, -1].max()
+    lattice = _STEP * np.arange(np.floor(low / _STEP), np.ceil(high / _STEP) + 2)
+    _pool(scores, levels, usable, reach, lattice)
+
+
+@kernel
+def _pool(
+    scores: np.ndarray, levels: np.ndarray, usable: np.ndarray, reach: int, lattice: np.ndarray
+) -> None:
+    lines = len(scores)
+    window = np.zeros((min(2 * reach + 1, lines), len(lattice)))
+    total, count = np.zeros(len(lattice)), 0
+    for entering in range(lines + reach):
+        leaving, centre = entering - 2 * reach - 1, entering - reach
+        if leaving >= 0 and usable[leaving]:
+            count -= 1
+            for point in range(len(lattice)):
+                total[point] -= window[leaving % len(window), point]
+        if entering < lines and usable[entering]:
+            count += 1
+            row = window[entering % len(window)]
+            _make_finite(scores[entering])
+            _interpolate(lattice, levels[entering], scores[entering], row)
+            for point in range(len(lattice)):
+                total[point] += row[point]
+        if centre >= 0 and usable[centre]:
+            _interpolate(levels[centre], lattice, total, scores[centre])
+            for candidate in range(scores.shape[1]):
+                scores[centre, candidate] /= count
+
+
+@kernel
+def _make_finite(scores: np.ndarray) -> None:
+    """An undefined score counts as the line's worst, and an infinitely good one as its best."""
+    best, worst = np.inf, -np.inf
+    for score in scores:
+        if np.isfinite(score):
+            best, worst = min(best, score), max(worst, score)
+    if best > worst:
+        best = worst = 0.0
+    for i in range(len(scores)):
+        if not np.isfinite(scores[i]):
+            scores[i] = best if scores[i] < 0 else worst
+
+
+@kernel
+def _interpolate(wanted: np.ndarray, x: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
+    """`numpy.interp` for rising `wanted`, in one sweep."""
+    right = 0
+    for i in range(len(wanted)):
+        while right < len(x) and x[right] < wanted[i]:
+            right += 1
+        if right == 0 or right == len(x):
+            out[i] = y[min(right, len(x) - 1)]
+        else:
+            share = (wanted[i] - x[right - 1]) / (x[right] - x[right - 1])
+            out[i] = y[right - 1] + share * (y[right] - y[right - 1])

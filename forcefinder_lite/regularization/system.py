@@ -1,0 +1,151 @@
+"""A batch of small linear systems: what every regularizer takes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .blocks import map_lines
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """``matrices @ sources ≈ columns`` at each line, real or complex.
+
+    Read a large system through `block`: `matrices` and `matrix_std` may be memory-mapped, in
+    single precision, or computed when they are sliced.
+
+    Attributes
+    ----------
+    matrices : [line, response, source]
+    columns : [line, response, column]
+    frequencies : [line], optional
+    averages : optional
+        None if the columns are separate measurements. Otherwise they are any square root of a
+        cross-power matrix, which was averaged over this many.
+    matrix_std : [line, response, source], optional
+        The known standard deviation of `matrices`.
+    noise : [line, response], optional
+        The known standard deviation of the noise in one measurement.
+    positions : [line], optional
+        For a block, where its lines lie in the whole system.
+    """
+
+    matrices: Any
+    columns: np.ndarray
+    frequencies: np.ndarray | None = None
+    averages: float | None = None
+    matrix_std: Any = None
+    noise: np.ndarray | None = None
+    positions: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        """The numbers of lines, responses, sources and columns."""
+        lines, responses, sources = self.matrices.shape
+        return lines, responses, sources, self.columns.shape[2]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.result_type(self.matrices.dtype, self.columns.dtype, float)
+
+    @property
+    def line_bytes(self) -> int:
+        """The size of one line's system and its solution."""
+        _, responses, sources, columns = self.shape
+        return self.dtype.itemsize * (responses * sources + (responses + sources) * columns)
+
+    @property
+    def draws(self) -> float:
+        """How many independent real numbers stand behind one response at one line."""
+        return (2 if self.dtype.kind == "c" else 1) * (self.averages or self.columns.shape[2])
+
+    @property
+    def summed(self) -> int:
+        """How many measurements add their power in the squared norm of a row of `columns`."""
+        return 1 if self.averages else self.columns.shape[2]
+
+    @property
+    def noise_variance(self) -> np.ndarray:
+        """[line]: the mean over the responses of the known variance of the noise."""
+        assert self.noise is not None
+        return np.mean(self.noise**2, axis=1)
+
+    @property
+    def missing(self) -> np.ndarray:
+        """[line]: True where the data hold a NaN or an infinity."""
+        return self._status[0]
+
+    @property
+    def usable(self) -> np.ndarray:
+        """[line]: False where the data are missing, or where either side is all zero."""
+        return self._status[1]
+
+    @cached_property
+    def _status(self) -> tuple[np.ndarray, np.ndarray]:
+        # One cheap pass, so blocks can be far larger than for a factorization.
+        return map_lines(_status, self.matrices, self.columns, line_bytes=self.line_bytes // 8)
+
+    def block(self, lines: slice | np.ndarray) -> System:
+        """Some of the lines, in memory and in double precision, with missing lines as zeros."""
+        missing = self.missing[lines]
+
+        def cut(array: Any, dtype: Any = float) -> Any:
+            if array is None:
+                return None
+            part = np.ascontiguousarray(array[lines], dtype)
+            if missing.any():
+                part = part.copy()
+                part[missing] = 0
+            return part
+
+        block = System(
+            cut(self.matrices, self.dtype),
+            cut(self.columns, self.dtype),
+            None if self.frequencies is None else self.frequencies[lines],
+            self.averages,
+            cut(self.matrix_std),
+            cut(self.noise),
+            self._positions[lines],
+        )
+        vars(block)["_status"] = missing, self.usable[lines]  # spares the block its own pass
+        return block
+
+    __getitem__ = block
+
+    @cached_property
+    def _positions(self) -> np.ndarray:
+        return np.arange(len(self)) if self.positions is None else self.positions
+
+    def per_line(self, values: Any) -> np.ndarray:
+        """[line]: this block's share of one number, or of one for each line of the whole."""
+        values = np.asarray(values)
+        return np.full(len(self), values) if values.ndim == 0 else values[self._positions]
+
+    def rows(self, responses: np.ndarray) -> System:
+        """A block with only some of its responses, for cross-validation."""
+        matrices, columns = self.matrices[:, responses], self.columns[:, responses]
+        return replace(self, matrices=matrices, columns=columns, matrix_std=None, noise=None)
+
+
+def power(values: np.ndarray) -> np.ndarray:
+    """The sum of squared magnitudes over the last axis."""
+    return np.vecdot(values, values).real
+
+
+def adjoint(matrices: np.ndarray) -> np.ndarray:
+    return matrices.conj().swapaxes(-1, -2)
+
+
+def _status(matrices: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    with np.errstate(invalid="ignore"):
+        sides = (np.asarray(side, np.result_type(side, float)) for side in (matrices, columns))
+        powers = np.array([power(side.reshape(len(side), -1)) for side in sides])
+    missing = ~np.isfinite(powers).all(axis=0)
+    return missing, ~missing & (powers > 0).all(axis=0)

@@ -1,0 +1,96 @@
+"""The truncated singular value decomposition, and the pseudo-inverse."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .checks import check_per_line, non_negative
+from .least_squares import solve_by_qr
+from .rules import BIC, Rule
+from .solution import Solution
+from .system import System
+from .truncation import TruncationFamily
+from .tuned import Tuned
+
+
+@dataclass(frozen=True, eq=False)
+class TSVD(Tuned):
+    """Invert the largest singular values, and drop the rest.
+
+    Singular values that are round-off are always dropped, and the result reports the rank that
+    was really used.
+
+    Parameters
+    ----------
+    parameter
+        The rank, one rank for each line, a rule, or the name of a rule.
+    condition : optional
+        Keep only the singular values within this factor of the largest; one factor, or one for
+        each line. Together with a rank or a rule, it is a ceiling on them.
+    """
+
+    condition: Any = field(default=None, kw_only=True)
+
+    default_rule = BIC(pool=101)
+    parameter_name = "rank"
+
+    def __post_init__(self) -> None:
+        if self.condition is not None:
+            condition = non_negative(self.condition, "condition")
+            if (condition < 1).any():
+                raise ValueError(
+                    f"condition must be at least 1, got {condition.min()}. It is the largest "
+                    "singular value over the smallest that is kept, such as 1e3."
+                )
+            object.__setattr__(self, "condition", condition)
+        if self.parameter is None and self._keeps_all_by_default:
+            return
+        super().__post_init__()
+        if not isinstance(self.parameter, Rule) and (self.parameter % 1 > 0).any():
+            raise ValueError(
+                f"The rank must be a whole number, got {self.parameter[self.parameter % 1 > 0][0]}. "
+                "To truncate by the size of the singular values, give condition=."
+            )
+
+    @property
+    def _keeps_all_by_default(self) -> bool:
+        return self.condition is not None
+
+    def bind(self, system: System) -> Tuned:
+        _, responses, sources, _ = system.shape
+        most = min(responses, sources)
+        if self.condition is not None:
+            check_per_line(self.condition, "condition", system)
+        if self.parameter is None:
+            return replace(self, parameter=most)
+        if not isinstance(self.parameter, Rule) and (self.parameter > most).any():
+            raise ValueError(
+                f"With {responses} responses and {sources} sources the rank can be at most "
+                f"{most}, got {np.nanmax(self.parameter)}. pinv() keeps every singular value."
+            )
+        return super().bind(system)
+
+    def factor(self, system: System) -> TruncationFamily:
+        return TruncationFamily(system, self.condition)
+
+    def choose(self, family: Any) -> np.ndarray:
+        return family.full_rank if self.parameter is None else super().choose(family)
+
+    def line_bytes(self, system: System) -> int:
+        return 5 * system.line_bytes
+
+    def inverse(self, system: System, solution: Solution, lines: slice) -> np.ndarray:
+        return self.factor(system[lines]).inverse(solution.parameter[lines])
+
+
+@dataclass(frozen=True, eq=False)
+class PseudoInverse(TSVD):
+    """The least-squares solution of the smallest norm, with no regularization."""
+
+    @property
+    def _keeps_all_by_default(self) -> bool:
+        return True
+
+    def solve_at(self, block: System, parameter: np.ndarray) -> Solution:
+        return solve_by_qr(block, np.zeros(len(block)), parameter, super().solve_at)
