@@ -1,0 +1,7 @@
+"""FRFs and the kinds of measured data, with their labels and units."""
+
+from .frf import FRF
+from .signal import LineSignal, Signal
+from .spectra import Spectra
+
+__all__ = ["FRF", "LineSignal", "Signal", "Spectra"]

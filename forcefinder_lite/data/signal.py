@@ -1,0 +1,142 @@
+"""What the kinds of data share: channels with labels and units."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from .arrays import sealed
+from .dofs import Labels, locate, names, pick, relabel
+from .frequencies import band_lines, match_lines
+from .units import Units, checked_units, conversion_factors
+
+if TYPE_CHECKING:
+    from .frf import FRF
+
+
+class Signal(ABC):
+    """Responses or sources of any kind. The channels are on the second axis of `values`."""
+
+    values: np.ndarray
+    dofs: Labels
+    units: Units
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.values, dtype, copy=copy)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The labels of the channels, or else their indices as text."""
+        return names(self.dofs, self.shape[1])
+
+    def __getitem__(self, key: Any) -> Any:
+        """The values of one channel by its label, or else NumPy's indexing of `values`."""
+        return self.select(key).values[:, 0] if isinstance(key, str) else self.values[key]
+
+    def select(self, dofs: Any) -> Self:
+        """Some channels, by label or index. A label of the opposite sign flips its channel."""
+        indices, signs = locate(dofs, self.dofs, self.shape[1], "the channels")
+        labels = relabel(self.dofs, indices, dofs)
+        return self.take(indices, signs, labels, pick(self.units, indices))
+
+    def to(self, units: Any) -> Self:
+        """The same data in other units; one unit, or one for each channel."""
+        units = checked_units(units, self.shape[1], "units")
+        if not self.units or not all(self.units):
+            raise ValueError("Cannot convert from unknown units. Give units= when making the data.")
+        factors = conversion_factors(self.units, units, self.names)
+        return self.take(np.arange(self.shape[1]), factors, self.dofs, units)
+
+    def aligned(self, dofs: Labels, count: int, units: Units, what: str) -> Self:
+        """These channels, all of them, in the order, directions and units that `what` has."""
+        indices, signs = np.arange(count), np.ones(count)
+        if dofs and self.dofs:
+            locate(self.dofs, dofs, count, what)
+            indices, signs = locate(dofs, self.dofs, self.shape[1], "the given channels")
+        elif count != self.shape[1]:
+            raise ValueError(
+                f"Expected {count} channels to match {what}, got {self.shape[1]}. "
+                "Without labels on both sides, channels are matched by position."
+            )
+        given, labels = pick(self.units, indices), dofs or self.dofs
+        factors = signs * conversion_factors(given, units, names(labels, count))
+        return self.take(indices, factors, labels, units or given)
+
+    def take(self, indices: np.ndarray, factors: np.ndarray, dofs: Labels, units: Units) -> Self:
+        """The channels at `indices`, times real `factors`, under new labels."""
+        unchanged = np.array_equal(indices, np.arange(self.shape[1])) and (factors == 1).all()
+        values = self.values if unchanged else sealed(self._take(indices, factors))
+        return self.replace(values=values, dofs=dofs, units=units)
+
+    def _take(self, indices: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        return self.values[:, indices] * factors.reshape(-1, *[1] * (self.values.ndim - 2))
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return replace(self, **changes)  # type: ignore[type-var]
+
+    def through(self, frf: FRF) -> Self:
+        """The responses that these sources cause through `frf`."""
+        sources = self.aligned(frf.sources, frf.shape[2], frf.source_units, "the FRF's sources")
+        return sources._through(frf)
+
+    @abstractmethod
+    def _through(self, frf: FRF) -> Self:
+        """`through`, for channels that line up with the sources of `frf`."""
+
+    def channel_power(self) -> np.ndarray:
+        """[line or sample, channel]: the squared magnitude, summed over any load cases."""
+        squares = np.abs(self.values) ** 2
+        return squares.reshape(*self.shape[:2], -1).sum(axis=2)
+
+    def relative_error(self, measured: Self) -> np.ndarray:
+        """[channel]: ``‖self − measured‖ / ‖measured‖`` over all lines or samples but NaN ones.
+
+        It sees phase: a perfect match is 0, silence is 1, and a negated signal is 2.
+        """
+        other = measured.aligned(self.dofs, self.shape[1], self.units, "the predicted channels")
+        error, size = np.abs(self.values - other.values) ** 2, np.abs(other.values) ** 2
+        known, axes = np.isfinite(error), (0, *range(2, error.ndim))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.sqrt(error.sum(axes, where=known) / size.sum(axes, where=known))
+
+
+class LineSignal(Signal):
+    """A signal on frequency lines, which can become the columns of a system and come back."""
+
+    frequencies: np.ndarray
+
+    def band(self, low: float, high: float) -> Self:
+        """The lines from `low` to `high` Hz, both included."""
+        lines = band_lines(self.frequencies, low, high)
+        return self.replace(values=self.values[lines], frequencies=self.frequencies[lines])
+
+    @abstractmethod
+    def columns(self) -> tuple[np.ndarray, float | None]:
+        """The `columns` [line, channel, column] and `averages` of a system."""
+
+    @abstractmethod
+    def from_columns(self, columns: np.ndarray, dofs: Labels, units: Units) -> Self:
+        """The signal of this kind, on these lines, that other columns stand for."""
+
+    @abstractmethod
+    def error_bars(self, variance: np.ndarray) -> Self:
+        """The root of the expected ``|error|²`` of each value.
+
+        ``variance[line, channel, column or 1]`` is that of the error in one measurement.
+        """
+
+    @abstractmethod
+    def noise_floor(self) -> np.ndarray:
+        """[line, channel]: the standard deviation of one measurement, if this is only noise."""
+
+    def _through(self, frf: FRF) -> Self:
+        matrices = frf.values[match_lines(frf.frequencies, self.frequencies, "the sources")]
+        return self.from_columns(matrices @ self.columns()[0], frf.responses, frf.response_units)
