@@ -1,0 +1,109 @@
+"""Ever wider networks, each the independent check on the one before it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from forcefinder_lite.pinn.collocation import Collocation
+from forcefinder_lite.pinn.corners import CornerFunctions, corner_functions
+from forcefinder_lite.pinn.fits import Fit
+from forcefinder_lite.pinn.network import Network
+from forcefinder_lite.pinn.problems import ForcedProblem, Problem
+
+# How far each network's frequencies reach beyond those of the solution, in 1-D and in 2-D.
+MARGINS = {1: (2, 10, 20, 36, 64, 120, 220, 400, 700), 2: (1.5, 4, 8, 13, 19, 26)}
+MAX_FEATURES = 2200
+# Widening aims for GOAL, but past CHEAP_FEATURES it goes on only to reach the tolerance.
+GOAL = 2e-12
+CHEAP_FEATURES = 450
+
+Candidate = TypeVar("Candidate")
+Draft = TypeVar("Draft", bound=Fit)
+
+
+class ConvergenceError(RuntimeError):
+    """No result could be confirmed."""
+
+
+@dataclass(frozen=True)
+class Verdict(Generic[Candidate]):
+    """What a check made of a trained network."""
+
+    result: Candidate
+    error: float  # relative
+    reason: str  # what the error is mostly due to
+
+
+def drafts(
+    problem: Problem, wavenumber: float, shifts: Callable[[], complex], rng: np.random.Generator
+) -> Iterator[tuple[Collocation, Network]]:
+    """Untrained networks of growing width, each with its own points, weights and shift."""
+    domain = problem.domain
+    corners = corner_functions(problem, forced=isinstance(problem, ForcedProblem))
+    needed = wavenumber * domain.half_widths
+    for rung, margin in enumerate(MARGINS[domain.dimension]):
+        reach = needed + margin * (1 + needed / 100)
+        # About twice the density of a Fourier series, which frees the sum from being periodic.
+        counts = 0.72 * reach + (3 if domain.dimension == 1 else 5.5)
+        width = int(counts.prod())
+        singular = _lowest(corners, 6.1 + 2 * rung, most=width)
+        if 2 * (width + sum(len(each.degrees) for each in singular)) > MAX_FEATURES:
+            return
+        network = Network(reach * _spread(width, domain.dimension, rng), domain, singular)
+        band = (2.6 if domain.dimension == 1 else 1.9) * counts / domain.half_widths
+        yield Collocation(problem, band, wavenumber, shifts()), network
+
+
+def confirm(
+    fits: Iterable[Draft], attempt: Callable[[Draft, Draft], Verdict[Candidate]], tolerance: float
+) -> Candidate:
+    """Call ``attempt(fit, wider fit)`` along ``fits`` for as long as it pays, and keep the best."""
+    if not 0 < tolerance <= 0.01:
+        raise ValueError(f"tolerance is a relative error, up to 0.01; got {tolerance!r}")
+    best, last = None, np.inf
+    for fit, witness in pairwise(fits):
+        verdict = attempt(fit, witness)
+        if best is None or verdict.error < best.error:
+            best = verdict
+        enough = verdict.error > last / 4 or witness.network.size > CHEAP_FEATURES
+        if best.error <= min(GOAL, tolerance) or (best.error <= tolerance and enough):
+            return best.result
+        last = verdict.error
+    if best is None:
+        raise ConvergenceError(
+            f"these solutions oscillate too fast for a network of {MAX_FEATURES} features; "
+            "ask for fewer or lower modes, and check the units of what you asked for"
+        )
+    if best.error <= tolerance:
+        return best.result
+    raise ConvergenceError(
+        f"no result could be confirmed to a relative error of {tolerance:g}. The best reached "
+        f"{best.error:.0e}, as {best.reason}. Check that no boundary condition is missing, that "
+        "the coefficients are smooth and that a regularizer is not too strong, or raise tolerance="
+    )
+
+
+def affordable_steps(network: Network) -> int:
+    """Training gains digits on a narrow network. On a wide one it gains little, at a high price."""
+    return int(np.clip(2.5e5 / network.size**2, 1, 30))
+
+
+def _spread(count: int, dimension: int, rng: np.random.Generator) -> np.ndarray:
+    """Random but evenly spread points in half of the unit ball; ``−w`` would repeat ``w``."""
+    shares = (np.arange(count) + rng.uniform(0.2, 0.8, count)) / count
+    if dimension == 1:
+        return shares[:, None]
+    angles = np.pi * (np.arange(count) * (np.sqrt(5) - 1) / 2 + rng.uniform())
+    return np.sqrt(shares)[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def _lowest(
+    corners: list[CornerFunctions], degree: float, most: int
+) -> tuple[CornerFunctions, ...]:
+    degrees = sorted(each for corner in corners for each in corner.degrees)
+    if len(degrees) > most:
+        degree = min(degree, degrees[most] - 1e-3)
+    return tuple(corner.up_to(degree) for corner in corners)
