@@ -3,5 +3,6 @@
 from .frf import FRF
 from .signal import LineSignal, Signal
 from .spectra import Spectra
+from .transform import Transform
 
-__all__ = ["FRF", "LineSignal", "Signal", "Spectra"]
+__all__ = ["FRF", "LineSignal", "Signal", "Spectra", "Transform"]

@@ -10,6 +10,7 @@ import numpy as np
 from .arrays import check_axes, frozen, sealed, spread
 from .dofs import checked_labels, listing, locate, names, pick, relabel
 from .frequencies import band_lines, checked_frequencies, describe_axis, resample
+from .signal import Signal
 from .units import checked_units, conversion_factors
 
 _LEAST_COHERENCE = 1e-4  # an error of a hundred times the FRF says all there is to say
@@ -154,6 +155,11 @@ class FRF:
             changes[name] = checked_units(wanted, len(channels), name) or old
             factors.append(conversion_factors(old, changes[name], channels))
         return self.scaled(np.outer(factors[0], 1 / factors[1]), **changes)
+
+    def for_sources(self, sources: Signal) -> FRF:
+        """The same FRFs, with their columns in the order, directions and units of `sources`."""
+        frf = self.select(sources=sources.dofs) if sources.dofs and self.sources else self
+        return frf.scaled(conversion_factors(sources.units, frf.source_units, sources.names))
 
     def scaled(self, factors: Any, **changes: Any) -> FRF:
         """The values times `factors`, which broadcast against them, with their uncertainty."""

@@ -112,7 +112,7 @@ def run_blocks(function: Callable[..., Any], blocks: list[slice], *arguments: An
         yield from (function(*cut(block)) for block in blocks)
         return
     with ExitStack() as stack:
-        stack.enter_context(_one_blas_thread)
+        stack.enter_context(one_blas_thread)
         results: Iterable[Any]
         if _joblib_backend_is_set():
             from joblib import Parallel, delayed
@@ -190,4 +190,4 @@ class _OneBlasThread:
                 self._limit.restore_original_limits()
 
 
-_one_blas_thread = _OneBlasThread()
+one_blas_thread = _OneBlasThread()

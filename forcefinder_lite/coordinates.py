@@ -1,0 +1,108 @@
+"""The coordinates that a problem is solved in: physical ones, transformed and then weighted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .data import Transform
+from .data.arrays import sealed, spread
+from .data.dofs import Labels, locate
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """The map ``diag(weights) @ matrix`` on one side of the FRFs. Either part may be None.
+
+    Attributes
+    ----------
+    matrix : [line, coordinate, dof]
+    weights : [line, coordinate]
+    """
+
+    matrix: np.ndarray | None
+    weights: np.ndarray | None
+
+    @classmethod
+    def of(cls, transform: Transform | None, weights: np.ndarray | None, lines: int) -> Coordinates:
+        if weights is not None:
+            weights = np.broadcast_to(weights, (lines, weights.shape[-1]))
+        if transform is None:
+            return cls(None, weights)
+        return cls(
+            np.broadcast_to(transform.matrix, (lines, *transform.matrix.shape[-2:])), weights
+        )
+
+    def __getitem__(self, lines: slice | np.ndarray) -> Coordinates:
+        return Coordinates(*(None if x is None else x[lines] for x in (self.matrix, self.weights)))
+
+    def count(self, dofs: int) -> int:
+        return dofs if self.matrix is None else self.matrix.shape[1]
+
+    def forward(self, values: np.ndarray) -> np.ndarray:
+        """From [line, dof, any] to [line, coordinate, any]."""
+        return self.weigh(values if self.matrix is None else self.matrix @ values)
+
+    def back(self, values: np.ndarray) -> np.ndarray:
+        """The transpose of `forward`, which turns solved sources into physical ones."""
+        values = self.weigh(values)
+        return values if self.matrix is None else self.matrix.mT @ values
+
+    def weigh(self, values: np.ndarray) -> np.ndarray:
+        return values if self.weights is None else self.weights[:, :, None] * values
+
+    def forward_std(self, std: np.ndarray) -> np.ndarray:
+        """`forward` for the standard deviations of independent errors."""
+        return self.weigh(
+            std if self.matrix is None else np.sqrt(np.abs(self.matrix) ** 2 @ std**2)
+        )
+
+
+@dataclass(frozen=True)
+class SolvedMatrices:
+    """The training rows of the FRFs, or of their `std`, in the solved coordinates.
+
+    They are computed when they are sliced, so that a large FRF matrix is never copied whole.
+    """
+
+    values: np.ndarray
+    rows: np.ndarray
+    responses: Coordinates
+    sources: Coordinates
+    is_std: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        lines, _, sources = self.values.shape
+        return lines, self.responses.count(len(self.rows)), self.sources.count(sources)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(float if self.is_std else complex)
+
+    def __getitem__(self, lines: slice | np.ndarray) -> np.ndarray:
+        forward = Coordinates.forward_std if self.is_std else Coordinates.forward
+        block = self.values[lines]
+        if len(self.rows) < block.shape[1]:
+            block = block[:, self.rows]
+        with np.errstate(invalid="ignore"):  # missing lines may hold infinities
+            return forward(self.sources[lines], forward(self.responses[lines], block).mT).mT
+
+
+def checked_weights(given: Any, name: str, labels: Labels, shape: tuple[int, int]) -> np.ndarray:
+    """[line or 1, coordinate], from an array or from a mapping of some labels to their weights."""
+    lines, count = shape
+    if isinstance(given, Mapping):
+        weights = np.ones((lines if any(np.ndim(w) for w in given.values()) else 1, count))
+        indices, _ = locate(given, labels, count, "the weighted channels")
+        for index, weight in zip(indices, given.values(), strict=True):
+            weights[:, index] = spread(weight, name, (len(weights),), "[line]")
+        return sealed(weights)
+    per_line = np.ndim(given) == 2 and len(given) > 1
+    return spread(given, name, (lines if per_line else 1, count), "[line, channel]")

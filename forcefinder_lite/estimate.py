@@ -1,0 +1,251 @@
+"""The result of a solver."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from .coordinates import Coordinates
+from .data import FRF
+from .data.arrays import sealed
+from .data.dofs import pick
+from .data.frequencies import match_lines, nearest_lines
+from .diagnostics import Diagnostics, diagnose
+from .problem import Problem
+from .regularization import Curve, Regularizer, Solution, System, Tuned
+from .regularization.blocks import map_lines
+from .summary import as_html, as_text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate:
+    """Estimated sources, with how they were found and how far to trust them. It is immutable.
+
+    Attributes
+    ----------
+    spr
+        The problem.
+    regularizer
+        The method, with its options.
+    solution
+        Its plain arrays, in the transformed and weighted coordinates.
+    """
+
+    spr: Problem
+    regularizer: Regularizer
+    solution: Solution
+
+    def __post_init__(self) -> None:
+        *arrays, learned = self.solution.arrays()
+        for array in *arrays, *learned.values():
+            sealed(array)
+
+    @property
+    def spectral(self) -> Problem:
+        """The problem on frequency lines that the regularizer solved."""
+        return self.spr
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        """[line]: in Hz."""
+        return self.spectral.frequencies
+
+    @property
+    def parameter(self) -> np.ndarray:
+        """[line]: the λ or the rank that was used."""
+        return self.solution.parameter
+
+    @property
+    def converged(self) -> np.ndarray:
+        """[line]: False where the solver stopped short of its tolerance, or the data are missing."""
+        return self.solution.converged
+
+    @property
+    def missing(self) -> np.ndarray:
+        """[line]: True where the data hold a NaN or an infinity."""
+        return sealed(self.spectral.system.missing)
+
+    @cached_property
+    def sources(self) -> Any:
+        """The physical sources, of the same kind as the responses."""
+        frfs, columns = self.spr.frfs, self.spectral.coordinates[1].back(self.solution.sources)
+        return self.spectral.responses.from_columns(columns, frfs.sources, frfs.source_units)
+
+    @cached_property
+    def transformed_sources(self) -> Any:
+        """The sources in the coordinates of the `source_transform`, such as a virtual point."""
+        transform = self.spr.source_transform
+        if transform is None:
+            return self.sources
+        columns = self.spectral.coordinates[1].weigh(self.solution.sources)
+        return self.spectral.responses.from_columns(columns, transform.coordinates, transform.units)
+
+    @cached_property
+    def std(self) -> Any:
+        """Like `sources`: the root of the expected ``|error|²``.
+
+        Only `Bayes` includes the bias of the regularization. For the other solvers it is just
+        the noise that passes through them.
+        """
+        return self.sources.error_bars(self.variance())
+
+    def variance(self, frfs: FRF | None = None) -> np.ndarray:
+        """[line, channel, column or 1]: the expected ``|error|²`` in one measurement of the
+        sources, or of the responses that they cause through `frfs`."""
+        if frfs is None:
+            return self._map_covariance(_source_variance)
+        frfs = frfs.for_sources(self.sources)
+        lines = match_lines(frfs.frequencies, self.frequencies, "the sources")
+        return self._map_covariance(_response_variance, frfs.values[lines])
+
+    def covariance(self) -> np.ndarray:
+        """``E[e eᴴ]`` of the error in the sources: [line, source, source], or with load cases
+        [line, case, source, source]."""
+        covariance = self._map_covariance(np.asarray)
+
+        if self.spectral.system.averages or self.spectral.responses.values.ndim == 2:
+            return covariance[:, 0]
+        lines, _, _, cases = self.spectral.system.shape
+        return np.broadcast_to(covariance, (lines, cases, *covariance.shape[2:]))
+
+    def predict(self, frfs: Any = None) -> Any:
+        """The responses at every row of the FRFs, or of the `frfs` of another assembly."""
+        return self.sources.through(self._as_frf(frfs))
+
+    def predict_std(self, frfs: Any = None) -> Any:
+        """Like `predict`: the part of its error that comes from the error in the sources."""
+        return self.predict(frfs).error_bars(self.variance(self._as_frf(frfs)))
+
+    def inverse(self) -> FRF:
+        """The matrices that turned the training responses into the physical sources."""
+        problem = self.spectral
+        function = partial(_inverse, self.regularizer)
+        arguments = problem.system, self.solution, *problem.coordinates
+        return FRF(
+            sealed(map_lines(function, *arguments, line_bytes=6 * problem.system.line_bytes)),
+            self.frequencies,
+            responses=problem.frfs.sources,
+            sources=problem.training_dofs,
+            response_units=problem.frfs.source_units,
+            source_units=pick(problem.responses.units, problem.training),
+        )
+
+    @property
+    def validation_error(self) -> dict[str, float]:
+        """``‖predicted − measured‖ / ‖measured‖`` for each held-out channel. It sees phase."""
+        return self._errors(self.spr.held_out)
+
+    @property
+    def training_error(self) -> dict[str, float]:
+        """The same for each fitted channel. A close fit is no proof of right sources."""
+        return self._errors(self.spr.training)
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        """Conditioning, noise and resolution at each line."""
+        return diagnose(self.spectral, self.regularizer, self.solution)
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """Further rows of the printed summary, for kinds of data that have more to say."""
+        return {}
+
+    def curve(self, line: int | None = None, *, frequency: float | None = None) -> Curve:
+        """The candidates and the rule's score at one `line`, or at the line nearest a `frequency`."""
+        if not isinstance(self.regularizer, Tuned):
+            raise ValueError(
+                f"{type(self.regularizer).__name__} has no row of candidates to show. "
+                "Ask an estimate from tsvd, tikhonov or elastic_net."
+            )
+        return self.regularizer.curve(
+            self.spectral.system, self.solution, self.line(line, frequency)
+        )
+
+    def line(self, line: int | None = None, frequency: float | None = None) -> int:
+        """Check the index of a line, or find the line nearest a frequency."""
+        count = len(self.frequencies)
+        if line is None and frequency is not None:
+            return int(nearest_lines(self.frequencies, frequency))
+        if (
+            frequency is not None
+            or not isinstance(line, int | np.integer)
+            or not -count <= line < count
+        ):
+            raise ValueError(
+                f"Expected either the index of one of {count} lines or frequency= in Hz; "
+                f"got line={line!r} and frequency={frequency!r}."
+            )
+        return int(line) % count
+
+    def plot(self) -> Any:
+        """A one-page overview, as a matplotlib figure."""
+        from .plot import overview
+
+        return overview(self)
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+    def _as_frf(self, frfs: Any) -> FRF:
+        if frfs is None:
+            return self.spr.frfs
+        return frfs if isinstance(frfs, FRF) else FRF(frfs, self.spr.frequencies)
+
+    def _errors(self, channels: np.ndarray) -> dict[str, float]:
+        return {self.spr.responses.names[i]: float(self._relative_errors[i]) for i in channels}
+
+    @cached_property
+    def _relative_errors(self) -> np.ndarray:
+        return self.predict().select(self.spr.rows).relative_error(self.spr.responses)
+
+    def _map_covariance(self, reduce: Any, *arrays: np.ndarray) -> np.ndarray:
+        system, coordinates = self.spectral.system, self.spectral.coordinates[1]
+        function = partial(_reduced_covariance, self.regularizer, reduce)
+        _, _, sources, columns = system.shape
+        line_bytes = 6 * system.line_bytes + 16 * columns * sources**2
+        result = map_lines(
+            function, system, self.solution, coordinates, *arrays, line_bytes=line_bytes
+        )
+        result[system.missing] = np.nan
+        return result
+
+
+def _reduced_covariance(
+    regularizer: Regularizer,
+    reduce: Any,
+    block: System,
+    solution: Solution,
+    coordinates: Coordinates,
+    *arrays: np.ndarray,
+) -> np.ndarray:
+    covariance = regularizer.covariance(block, solution, slice(None))
+    if coordinates.matrix is not None or coordinates.weights is not None:
+        basis = coordinates.back(np.eye(block.shape[2])[None])[:, None]
+        covariance = basis @ covariance @ basis.conj().mT
+    return reduce(covariance, *arrays)
+
+
+def _source_variance(covariance: np.ndarray) -> np.ndarray:
+    return np.abs(covariance.diagonal(axis1=2, axis2=3)).mT
+
+
+def _response_variance(covariance: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):  # missing lines may hold infinities
+        return np.abs(np.vecdot(matrices[:, None], matrices[:, None] @ covariance)).mT
+
+
+def _inverse(
+    regularizer: Regularizer,
+    block: System,
+    solution: Solution,
+    responses: Coordinates,
+    sources: Coordinates,
+) -> np.ndarray:
+    inverse = responses.back(sources.back(regularizer.inverse(block, solution, slice(None))).mT).mT
+    return np.where(block.missing[:, None, None], np.nan, inverse)

@@ -1,0 +1,228 @@
+"""A source estimation problem: FRFs and responses, checked and lined up."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .coordinates import Coordinates, SolvedMatrices, checked_weights
+from .data import FRF, LineSignal, Signal, Spectra, Transform
+from .data.arrays import sealed, spread
+from .data.dofs import Dof, Labels, locate, pick
+from .data.frequencies import checked_frequencies, match_lines, resample
+from .data.units import conversion_factors
+from .regularization import System
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Problem:
+    """The fields of an `SPR`. Once it is made, the responses follow the FRF's rows in order,
+    direction and unit, and making a problem again from the fields changes nothing."""
+
+    frfs: Any
+    responses: Any
+    frequencies: Any = None
+    _: KW_ONLY
+    validation: Any = ()
+    noise: Any = None
+    response_transform: Any = None
+    source_transform: Any = None
+    response_weights: Any = None
+    source_weights: Any = None
+    frame: float | None = None
+
+    def __post_init__(self) -> None:
+        frfs, given = _as_data(self.frfs, self.responses, self.frequencies)
+        if isinstance(given, LineSignal):
+            frfs = frfs.at_lines(match_lines(frfs.frequencies, given.frequencies, "the responses"))
+            if self.frame is not None:
+                raise ValueError("frame= is for time histories, and got spectra. Leave it out.")
+        rows = _rows_of(given, frfs)
+        order = np.argsort(rows)  # where each of the lined-up responses stood among the given
+        dofs, units = pick(frfs.responses, rows[order]), pick(frfs.response_units, rows[order])
+        responses = given.aligned(dofs, len(rows), units, "the FRF's responses")
+        vars(self).update(frfs=frfs, responses=responses, frequencies=frfs.frequencies)
+
+        given = given.replace(dofs=given.dofs or responses.dofs)
+        wanted = () if self.validation is None else self.validation
+        held_out = np.unique(locate(wanted, given.dofs, len(rows), "the measured responses")[0])
+        if len(held_out) == len(rows):
+            raise ValueError("Every response is held out for validation. Leave some to fit.")
+        validation = pick(given.dofs, held_out) if given.dofs else tuple(held_out.tolist())
+        vars(self).update(validation=validation, noise=self._checked_noise(given, order))
+        self._line_up_coordinates(pick(given.dofs, np.setdiff1d(order, held_out)))
+
+    def _checked_noise(self, given: Signal, order: np.ndarray) -> Any:
+        responses = self.responses
+        if self.noise is None:
+            return None
+        if isinstance(self.noise, Signal):
+            if isinstance(self.noise, LineSignal) != isinstance(responses, LineSignal):
+                raise TypeError(
+                    f"The noise for {type(responses).__name__} must be numbers or data of that "
+                    f"kind, got {type(self.noise).__name__}."
+                )
+            noise = self.noise.aligned(given.dofs, len(order), given.units, "the responses")
+            return noise.aligned(responses.dofs, len(order), responses.units, "the responses")
+        std = checked_weights(self.noise, "noise", None, (len(self.frequencies), len(order)))
+        factors = conversion_factors(pick(given.units, order), responses.units, responses.names)
+        return sealed(std[:, order] * factors)
+
+    def _line_up_coordinates(self, given_training: Labels) -> None:
+        """Bare transforms and weights follow the training responses in the order given."""
+        frfs, training, lines = self.frfs, self.training, len(self.frequencies)
+        sides = {
+            "response": (given_training, self.training_dofs, pick(self.responses.units, training)),
+            "source": (frfs.sources, frfs.sources, frfs.source_units),
+        }
+        for side, (given, dofs, units) in sides.items():
+            transform, weights = (
+                getattr(self, f"{side}_transform"),
+                getattr(self, f"{side}_weights"),
+            )
+            count, what = (
+                (len(training), "the training responses")
+                if side == "response"
+                else (frfs.shape[2], "the sources")
+            )
+            if transform is not None:
+                transform = transform if isinstance(transform, Transform) else Transform(transform)
+                if not transform.dofs:
+                    transform = transform.over(given, count, None, what)
+                transform = transform.over(dofs, count, units, what).on_lines(self.frequencies)
+                given = dofs = transform.coordinates
+                count = len(transform.names)
+            if weights is not None:
+                weights = checked_weights(weights, f"{side}_weights", given, (lines, count))
+                if given != dofs:
+                    weights = sealed(weights[:, locate(dofs, given, count, what)[0]])
+            vars(self).update({f"{side}_transform": transform, f"{side}_weights": weights})
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """[response]: the row of the FRFs for each measured response."""
+        return sealed(_rows_of(self.responses, self.frfs))
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """The indices of the validation channels among the measured responses."""
+        found = locate(self.validation, self.responses.dofs, len(self.rows), "the responses")
+        return sealed(np.sort(found[0]))
+
+    @cached_property
+    def training(self) -> np.ndarray:
+        """The indices of the fitted channels among the measured responses."""
+        return sealed(np.setdiff1d(np.arange(len(self.rows)), self.held_out))
+
+    @property
+    def training_dofs(self) -> Labels:
+        return pick(self.responses.dofs, self.training)
+
+    @property
+    def fitted_names(self) -> tuple[str, ...]:
+        """The names of the training responses, or of the coordinates that they are turned into."""
+        if self.response_transform:
+            return self.response_transform.names
+        return tuple(self.responses.names[i] for i in self.training)
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        """The node of each fitted response: the groups that hold a triaxial sensor out whole."""
+        return tuple(Dof.parse(name).node for name in self.fitted_names)
+
+    @cached_property
+    def coordinates(self) -> tuple[Coordinates, Coordinates]:
+        """Of the training responses, and of the sources."""
+        lines = len(self.frequencies)
+        return (
+            Coordinates.of(self.response_transform, self.response_weights, lines),
+            Coordinates.of(self.source_transform, self.source_weights, lines),
+        )
+
+    @property
+    def matrices(self) -> SolvedMatrices:
+        """The training rows of the FRFs, in the solved coordinates."""
+        return SolvedMatrices(self.frfs.values, self.rows[self.training], *self.coordinates)
+
+    @cached_property
+    def system(self) -> System:
+        """What the regularizers solve: the training rows, in the solved coordinates."""
+        left, held_out = self.coordinates[0], self.held_out.size
+        columns, averages = (
+            self.responses.select(self.training) if held_out else self.responses
+        ).columns()
+        with np.errstate(invalid="ignore"):  # missing lines may hold infinities
+            columns = left.forward(columns)
+        std, noise = self.frfs.std, self.noise
+        if isinstance(noise, LineSignal):
+            noise = noise.noise_floor()[
+                match_lines(noise.frequencies, self.frequencies, "the responses")
+            ]
+        if noise is not None:
+            noise = spread(noise, "noise", (len(columns), len(self.rows)), "[line, response]")
+            noise = left.forward_std(noise[:, self.training, None])[:, :, 0]
+        return System(
+            self.matrices,
+            columns,
+            self.frequencies,
+            averages,
+            None if std is None else replace(self.matrices, values=std, is_std=True),
+            noise,
+        )
+
+    def on_lines(self, responses: LineSignal, noise: Any = None) -> Self:
+        """This problem for other `responses` and `noise`, with the rest resampled to their lines."""
+        old, new = self.frequencies, responses.frequencies
+        weights: dict[str, Any] = {
+            name: resample(values, old, new, degree=1)
+            for name in ("response_weights", "source_weights")
+            if (values := getattr(self, name)) is not None and len(values) > 1
+        }
+        frfs = self.frfs.resample(new)
+        changes = {"frfs": frfs, "responses": responses, "frequencies": None, "frame": None}
+        return replace(self, noise=noise, **changes, **weights)
+
+
+def _as_data(frfs: Any, responses: Any, frequencies: Any) -> tuple[FRF, Signal]:
+    if isinstance(frfs, Signal) or isinstance(responses, FRF):
+        raise TypeError(
+            f"Expected FRFs and then responses, got {type(frfs).__name__} and then "
+            f"{type(responses).__name__}. Swap them."
+        )
+    if not isinstance(frfs, FRF):
+        frfs = FRF(
+            frfs, getattr(responses, "frequencies", None) if frequencies is None else frequencies
+        )
+    if not isinstance(responses, Signal):
+        if np.ndim(responses) != 2:
+            raise ValueError(
+                f"Bare responses must be spectra [line, response], got shape {np.shape(responses)}. "
+                "Wrap anything else in Spectra (for load cases), CPSD or TimeHistory."
+            )
+        if len(responses) != len(frfs.frequencies) and (
+            frequencies is None or len(responses) != len(frequencies)
+        ):
+            raise ValueError(
+                f"Expected responses [line, response] with the {frfs.shape[0]} lines of the FRFs, "
+                f"got shape {np.shape(responses)}. Transpose them, or give their own frequencies "
+                "in a Spectra."
+            )
+        responses = Spectra(responses, frfs.frequencies if frequencies is None else frequencies)
+    elif frequencies is not None:
+        match_lines(frfs.frequencies, checked_frequencies(frequencies), "the frequencies")
+    return frfs, responses
+
+
+def _rows_of(responses: Signal, frfs: FRF) -> np.ndarray:
+    count = frfs.shape[1]
+    if responses.dofs and frfs.responses:
+        return locate(responses.dofs, frfs.responses, count, "the FRF's responses")[0]
+    if responses.shape[1] != count:
+        raise ValueError(
+            f"Expected a response for each of the {count} rows of the FRFs {frfs.shape}, got "
+            f"shape {responses.shape}. To measure only some rows, give labels to both."
+        )
+    return np.arange(count)
