@@ -1,0 +1,180 @@
+"""Cross-power spectral densities."""
+
+from __future__ import annotations
+
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from .arrays import check_axes, frozen, sealed
+from .dofs import Labels, checked_labels, listing, locate
+from .frequencies import band_lines, checked_frequencies, describe_axis
+from .roots import checked_root, diagonal, square
+from .signal import LineSignal
+from .units import Units, checked_units
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CPSD(LineSignal):
+    """A matrix of one-sided cross-power spectral densities, ``E[x xᴴ]``, at each line.
+
+    ``cpsd["101Z+"]`` is an autospectrum, and ``cpsd["101Z+", "102Z+"]`` a cross spectrum.
+
+    Parameters
+    ----------
+    values : [line, dof, dof]
+        Hermitian and positive semidefinite, up to round-off.
+    frequencies : [line]
+        In Hz, rising.
+    dofs : [dof], optional
+        Labels such as ``"101Z+"``.
+    units : optional
+        Of the channels, one or one for each: with ``"g"``, the values are in g²/Hz.
+    averages : optional
+        How many independent frames were averaged. If it is not known, the solvers assume the
+        fewest that could have given these matrices, which is their rank.
+    """
+
+    values: np.ndarray
+    frequencies: np.ndarray
+    dofs: Any = None
+    units: Any = None
+    averages: float | None = None
+
+    def __post_init__(self) -> None:
+        self._check_fields()
+        self._root  # noqa: B018 - factoring is what checks the matrices
+
+    def _check_fields(self) -> None:
+        values, averages = frozen(self.values, "A CPSD"), self.averages
+        check_axes(values, "A CPSD", ("line", "dof", "dof"))
+        if values.shape[1] != values.shape[2]:
+            raise ValueError(
+                f"A CPSD must have a square matrix at each line, [line, dof, dof]; got shape "
+                f"{values.shape}. If the lines are last, use numpy.moveaxis(values, -1, 0)."
+            )
+        if averages is not None and not (isinstance(averages, Real) and 1 <= averages < np.inf):
+            raise ValueError(f"averages must be a number, 1 or more, or None; got {averages!r}.")
+        vars(self).update(
+            values=values,
+            frequencies=checked_frequencies(self.frequencies, len(values)),
+            dofs=checked_labels(self.dofs, values.shape[1], "dofs"),
+            units=checked_units(self.units, values.shape[1], "units"),
+        )
+
+    @cached_property
+    def _root(self) -> np.ndarray:
+        return checked_root(self.values, self.frequencies)
+
+    def _with(self, root: np.ndarray, **changes: Any) -> Self:
+        """A changed copy whose root is known, so that its matrices need no check."""
+        changed = copy(self)
+        vars(changed).update(changes, _root=sealed(root))
+        changed._check_fields()
+        return changed
+
+    def __repr__(self) -> str:
+        units = f"; channels in {listing(sorted(set(self.units)))}" if self.units else ""
+        averages = f"; {self.averages:g} averages" if self.averages else ""
+        axis = describe_axis(self.frequencies)
+        return f"<{type(self).__name__} of {listing(self.names, 6)}{units}{averages}; {axis}>"
+
+    def __getitem__(self, key: Any) -> Any:
+        labels = key if isinstance(key, tuple) else (key,)
+        if len(labels) not in (1, 2) or not all(isinstance(label, str) for label in labels):
+            return self.values[key]
+        indices, signs = locate(labels, self.dofs, self.shape[1], "the channels")
+        if len(labels) == 1:
+            return self.channel_power()[:, indices[0]]
+        return self.values[:, indices[0], indices[1]] * signs.prod()
+
+    def channel_power(self) -> np.ndarray:
+        """[line, channel]: the autospectra."""
+        return np.maximum(diagonal(self.values), 0, dtype=float)
+
+    @property
+    def autospectra(self) -> np.ndarray:
+        """[line, dof]: the diagonal, in unit²/Hz."""
+        return self.channel_power()
+
+    @property
+    def coherence(self) -> np.ndarray:
+        """[line, dof, dof]: ``|Gᵢⱼ|² / (Gᵢᵢ Gⱼⱼ)``, and 0 beside a silent channel."""
+        levels = np.sqrt(self.autospectra)
+        scales = levels[:, :, None] * levels[:, None, :]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(scales == 0, 0, np.minimum(np.abs(self.values) / scales, 1) ** 2)
+
+    def replace(self, **changes: Any) -> Self:
+        if changes.keys() <= {"frequencies", "dofs", "units", "averages"}:
+            return self._with(self._root, **changes)
+        return super().replace(**changes)
+
+    def band(self, low: float, high: float) -> Self:
+        lines = band_lines(self.frequencies, low, high)
+        values, frequencies = self.values[lines], self.frequencies[lines]
+        return self._with(self._root[lines], values=values, frequencies=frequencies)
+
+    def take(self, indices: np.ndarray, factors: np.ndarray, dofs: Labels, units: Units) -> Self:
+        if np.array_equal(indices, np.arange(self.shape[1])) and (factors == 1).all():
+            return self.replace(dofs=dofs, units=units)
+        root, values = self._root[:, indices] * factors[:, None], self._take(indices, factors)
+        return self._with(root, values=sealed(values), dofs=dofs, units=units)
+
+    def _take(self, indices: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        with np.errstate(invalid="ignore"):  # missing lines may hold infinities
+            return self.values[:, indices[:, None], indices] * np.outer(factors, factors)
+
+    def relative_error(self, measured: Self) -> np.ndarray:
+        """[channel]: ``‖self − measured‖ / ‖measured‖`` over the channel's row at every line.
+
+        The cross terms make it see phase. Each is taken over the RMS level of the other channel,
+        so that units do not matter.
+        """
+        other = measured.aligned(self.dofs, self.shape[1], self.units, "the predicted channels")
+        with np.errstate(divide="ignore", invalid="ignore"):
+            error, size = np.abs(self.values - other.values) ** 2, np.abs(other.values) ** 2
+            known = np.isfinite(error)
+            levels = other.autospectra.sum(axis=0, where=diagonal(known))
+            weights = np.where(levels > 0, 1 / levels, 0)
+            return np.sqrt(
+                error.sum(0, where=known) @ weights / (size.sum(0, where=known) @ weights)
+            )
+
+    def columns(self) -> tuple[np.ndarray, float]:
+        return self._root, self.averages or min(self._root.shape[1:])
+
+    def from_columns(self, columns: np.ndarray, dofs: Labels, units: Units) -> Self:
+        return self._with(columns, values=square(columns), dofs=dofs, units=units)
+
+    def error_bars(self, variance: np.ndarray) -> Any:
+        """Against the CPSD of the true signals in the same frames.
+
+        Errors of variance ``v`` shift an entry by up to ``√(vᵢ vⱼ)``, however long the record.
+        Their products with the signals and with each other average out.
+        """
+        error, power = variance.mean(axis=2), self.autospectra
+        shift, mixed = error[:, :, None] * error[:, None, :], power[:, :, None] * error[:, None, :]
+        scatter = (mixed + mixed.mT + shift) / (self.averages or self._root.shape[2])
+        return CPSDErrorBars(
+            sealed(np.sqrt(shift + scatter)), self.frequencies, self.dofs, self.units
+        )
+
+    def noise_floor(self) -> np.ndarray:
+        return np.sqrt(self.autospectra)
+
+
+class CPSDErrorBars(CPSD):
+    """The size of the error in each entry of a `CPSD`. Such matrices need not have a root."""
+
+    def __post_init__(self) -> None:
+        self._check_fields()
+
+    replace, band, take = LineSignal.replace, LineSignal.band, LineSignal.take
+
+    def _take(self, indices: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        return super()._take(indices, np.abs(factors))
