@@ -30,8 +30,8 @@ def judge(fit: ModeFit, witness: ModeFit, history: Mapping[str, np.ndarray]) -> 
     gaps = np.abs(eigenvalues[:, None] - witness.spectrum).min(axis=1)
     disagreement = 3 * np.maximum(ranks, gaps) / magnitudes
     # The two can agree by chance, within what the witness's own residual leaves open.
-    doubt = witness.conditions * (witness.residuals_on(unseen) / 20 + 2e-14)
-    errors = (disagreement + doubt) * magnitudes
+    doubt = witness.conditions * (witness.residuals_on(unseen) / 10 + 3e-14)
+    errors = (disagreement + disagreement.max() / 10 + doubt) * magnitudes
 
     features = fit.network.features(unseen.points)
     output = _tidy(fit, features, unseen, residuals * magnitudes + errors)

@@ -27,6 +27,9 @@ class CornerFunctions:
     axes: np.ndarray  # [axis], complex
     powers: np.ndarray  # [a or b, function]
 
+    def __len__(self) -> int:
+        return self.powers.shape[1]
+
     @property
     def degrees(self) -> np.ndarray:
         return self.powers.sum(axis=0).real

@@ -6,6 +6,7 @@ Every rule takes a ``band[axis]``: the highest wavenumber that it has to resolve
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -117,8 +118,14 @@ class Interval(Domain):
 
     def interior(self, band: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         length = self.stop - self.start
-        nodes, weights = gauss(band[0] * length)
-        return (self.start + length * nodes)[:, None], length * weights
+        # Short panels at the ends, where boundary layers form.
+        cuts = self.start + length * np.array([0, 0.01, 0.07, 0.93, 0.99, 1])
+        points, weights = [], []
+        for low, high in pairwise(cuts):
+            nodes, shares = gauss(band[0] * (high - low) + 16)
+            points.append(low + (high - low) * nodes)
+            weights.append((high - low) * shares)
+        return np.concatenate(points)[:, None], np.concatenate(weights)
 
     def edge(self, side: Side, band: np.ndarray) -> Edge:
         end = self.sides.index(side)

@@ -15,7 +15,7 @@ from forcefinder_lite.pinn.scales import Scales, estimate_scales
 from forcefinder_lite.pinn.spectrum import ModeFit
 from forcefinder_lite.pinn.widening import Verdict, confirm, drafts
 from forcefinder_lite.regularization import Tuned
-from forcefinder_lite.regularization.blocks import _one_blas_thread
+from forcefinder_lite.regularization.blocks import one_blas_thread
 
 
 def solve(
@@ -67,11 +67,11 @@ def solve(
         }
         return judge(states[-1], witness, traces)
 
-    with _one_blas_thread:
+    with one_blas_thread:
         scales = estimate_scales(problem, count, distance)
         starts = drafts_near(problem, near, scales, seed)
         fits = (ModeFit(*start, None, scales, distance, count) for start in starts)
-        return confirm(fits, attempt, tolerance)
+        return confirm((fit for fit in fits if len(fit.spectrum) > count), attempt, tolerance)
 
 
 def drafts_near(

@@ -9,7 +9,7 @@ import numpy as np
 
 from forcefinder_lite.pinn.collocation import Collocation
 from forcefinder_lite.pinn.network import Network
-from forcefinder_lite.regularization import System, Tuned
+from forcefinder_lite.regularization import Rule, System, Tuned
 from forcefinder_lite.regularization.factors import Factors
 
 
@@ -25,19 +25,28 @@ class OutputLayer:
     @cached_property
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
         """``left`` is an orthonormal basis of the range, and ``matrix @ right = left``."""
-        factors = Factors.of(self.system(self.matrix[:, :0]))
+        factors = Factors.of(System(self._scaled, self._scaled[:, :, :0]))
         kept = factors.present[0]
         return factors.left[0][:, kept], factors.right[0][:, kept] / self._sizes
-
-    def system(self, columns: np.ndarray) -> System:
-        return System(self._scaled, columns[None])
 
     def solve(self, columns: np.ndarray, regularizer: Tuned | None = None) -> np.ndarray:
         if regularizer is None:
             left, right = self.factors
             return right @ (left.conj().T @ columns)
-        family = regularizer.factor(self.system(columns))
-        return family.solve(regularizer.choose(family)).sources[0] / self._sizes
+        family = regularizer.factor(System(self._scaled, columns[None]))
+        parameter = regularizer.choose(family)
+        if isinstance(regularizer.parameter, Rule):
+            # A rule only proposes. It expects noise, and may take boundary rows for outliers.
+            path = family.path()
+            last = np.flatnonzero(path.residual[0] <= 100 * path.residual[0, 0])[-1]
+            if family.path(parameter[:, None]).residual[0, 0] > path.residual[0, last]:
+                parameter = path.parameters[:, last]
+        return family.solve(parameter).sources[0] / self._sizes
+
+    def contributions(self, columns: np.ndarray, regularizer: Tuned) -> np.ndarray:
+        """``[feature]``: the size of each one's part in the regularizer's fit of unit columns."""
+        system = System(self._scaled, columns[None] / np.linalg.norm(columns, axis=0))
+        return np.linalg.norm(regularizer.solve(system).sources[0], axis=1)
 
     def unexplained(self, columns: np.ndarray) -> np.ndarray:
         """The part of ``columns`` that no output weights can produce."""

@@ -14,7 +14,7 @@ from forcefinder_lite.pinn.results import Field
 from forcefinder_lite.pinn.unknown_coefficient import estimate_coefficient
 from forcefinder_lite.pinn.unknown_load import estimate_load
 from forcefinder_lite.regularization import Tikhonov, Tuned
-from forcefinder_lite.regularization.blocks import _one_blas_thread
+from forcefinder_lite.regularization.blocks import one_blas_thread
 
 
 def fit(
@@ -68,7 +68,7 @@ def fit(
 
     initial = start.astype(float).ravel()
     first = model(initial)
-    with _one_blas_thread:
+    with one_blas_thread:
         if points is None and values is None and guess is None:
             return solve_forward(first, regularizer, tolerance, seed)[0]
         data = _measurements(first, points, values, least=start.size + 1)

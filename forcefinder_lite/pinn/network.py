@@ -7,6 +7,7 @@ import numpy as np
 
 from forcefinder_lite.pinn.corners import CornerFunctions
 from forcefinder_lite.pinn.domains import Domain
+from forcefinder_lite.pinn.ends import EndFunctions
 from forcefinder_lite.pinn.operators import Expansion
 
 
@@ -16,12 +17,12 @@ class Network:
 
     ``ξ`` is ``x`` on a scale that runs from −1 to 1 across the domain, so ``w`` has no unit.
     A neuron gives two features, so its bias is part of the linear output layer and each mode
-    has its own. The singular functions of a polygon's corners follow as further features.
+    has its own. Singular functions for corners and ends follow as further features.
     """
 
     frequencies: np.ndarray  # [neuron, axis]: the hidden weights w
     domain: Domain
-    corners: tuple[CornerFunctions, ...] = ()
+    singular: tuple[CornerFunctions | EndFunctions, ...] = ()
 
     @property
     def width(self) -> int:
@@ -30,7 +31,7 @@ class Network:
     @property
     def size(self) -> int:
         """The number of features."""
-        return 2 * (self.width + sum(len(corner.degrees) for corner in self.corners))
+        return 2 * (self.width + sum(map(len, self.singular)))
 
     def moved(self, step: np.ndarray) -> "Network":
         return replace(self, frequencies=self.frequencies + step.reshape(self.frequencies.shape))
@@ -43,7 +44,7 @@ class Network:
         """A differential operator on each feature, ``[point, feature]``.
 
         With ``axis``, the derivative of that with respect to each neuron's own weight along
-        the axis; the corner functions, which have no weights, are then left out.
+        the axis; the singular functions, which have no weights, are then left out.
         """
         if any(np.iscomplexobj(values) for values in operator.values()):
             real = self.apply(points, {order: c.real for order, c in operator.items()}, axis)
@@ -56,7 +57,7 @@ class Network:
         symbol = coefficients @ self._powers(orders)
         waves = np.exp(1j * (offsets @ self.frequencies.T))
         if axis is None:
-            singular = [corner.apply(points, operator) for corner in self.corners]
+            singular = [functions.apply(points, operator) for functions in self.singular]
             return np.hstack([symbol * waves, *singular]).view(float)
         lowered = np.maximum(orders - np.eye(self.domain.dimension, dtype=int)[axis], 0)
         change = (coefficients * orders[:, axis]) @ self._powers(lowered)

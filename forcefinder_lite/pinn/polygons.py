@@ -121,10 +121,8 @@ class Polygon(Domain):
             gaps = np.r_[_distance(np.array([a, b]), c, d), _distance(np.array([c, d]), a, b)]
             if (gaps <= self.slack).sum() > 2 * (b == c or a == d):
                 return True
-            straddles = _cross(b - a, c - a) * _cross(b - a, d - a) < 0
-            if gaps.min() > self.slack and straddles:
-                if _cross(d - c, a - c) * _cross(d - c, b - c) < 0:
-                    return True
+            if gaps.min() > self.slack and _separates(a, b, c, d) and _separates(c, d, a, b):
+                return True
         return False
 
 
@@ -148,6 +146,11 @@ class Rectangle(Polygon):
 
 def _cross(a: ArrayLike, b: ArrayLike) -> np.ndarray:
     return np.imag(np.conj(a) * b)
+
+
+def _separates(a: complex, b: complex, c: complex, d: complex) -> bool:
+    """Whether ``c`` and ``d`` lie on opposite sides of the line through ``a`` and ``b``."""
+    return bool(_cross(b - a, c - a) * _cross(b - a, d - a) < 0)
 
 
 def _xy(z: ArrayLike) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from forcefinder_lite.pinn.fits import Fit
+from forcefinder_lite.pinn.fits import Fit, OutputLayer
 from forcefinder_lite.pinn.trainer import ROUND_OFF, train
 from forcefinder_lite.pinn.widening import affordable_steps
 from forcefinder_lite.regularization import TSVD, Tikhonov, Tuned
@@ -22,23 +22,28 @@ def require_regularizer(regularizer: object) -> None:
 
 def train_regularized(fit: Draft, regularizer: Tuned | None) -> list[Draft]:
     """A filter solves the output layer at every step. An elastic net prunes the hidden layer."""
-    steps = affordable_steps(fit.network)
-    if regularizer is None:
-        return train(fit, steps)
     if isinstance(regularizer, TSVD | Tikhonov):
-        return train(replace(fit, regularizer=regularizer), steps)
-    return _train_pruned(fit, regularizer)
+        fit = replace(fit, regularizer=regularizer)
+    states = train(fit, affordable_steps(fit.network))
+    if regularizer is None or fit.regularizer is not None or states[-1].loss == 0:
+        return states
+    return states + _prune(states[-1], regularizer)
 
 
-def _train_pruned(fit: Draft, regularizer: Tuned) -> list[Draft]:
-    """Drop the neurons that get no weight, and bring some back if training cannot make up."""
-    targets = fit.targets(fit.equations)[0]
-    weights = fit.layer.solve(targets / np.linalg.norm(targets), regularizer)
-    kept = weights[: 2 * fit.network.width].reshape(fit.network.width, -1).any(axis=1)
-    while True:
-        if 2 * kept.sum() > targets.shape[1] + 1 or kept.all():
-            network = replace(fit.network, frequencies=fit.network.frequencies[kept])
-            states = train(replace(fit, network=network), affordable_steps(network))
-            if states[-1].loss <= 100 * max(fit.loss, 1e4 * ROUND_OFF) or kept.all():
-                return states
-        kept[np.flatnonzero(~kept)[::2]] = True
+def _prune(fit: Draft, regularizer: Tuned) -> list[Draft]:
+    """Keep the neurons that the regularizer favours, and as many more as retraining needs."""
+    width, targets = fit.network.width, fit.targets(fit.equations)[0]
+    sizes = fit.layer.contributions(targets, regularizer)[: 2 * width].reshape(width, 2).sum(axis=1)
+    ranking = np.argsort(-sizes, kind="stable")
+    count = max(np.count_nonzero(sizes > 0.1 * sizes.max()), targets.shape[1] + 1)
+    allowed = 100 * max(fit.loss, ROUND_OFF)
+    while count < width:
+        network = replace(fit.network, frequencies=fit.network.frequencies[ranking[:count]])
+        states = train(replace(fit, network=network), affordable_steps(network))
+        # A narrow network may also reach a low loss by settling for other modes.
+        new_targets = states[-1].targets(fit.equations)[0]
+        strayed = np.linalg.norm(OutputLayer(targets).unexplained(new_targets))
+        if states[-1].loss <= allowed and strayed < 0.01 * np.linalg.norm(new_targets):
+            return states
+        count += max(1, (width - count) // 3)
+    return []

@@ -80,7 +80,7 @@ class Modes(Result):
         return len(self.eigenvalues)
 
     def __call__(self, points: ArrayLike, derivative: int | Order = 0) -> np.ndarray:
-        """``[point, mode]`` at ``points[point]`` or ``points[point, 2]``; NaN outside the domain."""
+        """``[point, mode]`` at ``points[point]`` or ``[point, 2]``; NaN outside the domain."""
         return self._evaluate(points, derivative)
 
     def frf(
@@ -158,7 +158,7 @@ class LoadEstimate(Field):
     parameter: float
     waves: Network
     wave_weights: np.ndarray
-    covariance: np.ndarray
+    spread: np.ndarray  # a square root of the covariance of wave_weights
 
     def load(self, points: ArrayLike) -> np.ndarray:
         """``[point]``: the problem's own load plus the estimated one."""
@@ -168,7 +168,7 @@ class LoadEstimate(Field):
     def load_std(self, points: ArrayLike) -> np.ndarray:
         """``[point]``: the root of the load's expected squared error, from noise and smoothing."""
         features = self.waves.features(self.problem.domain.as_inner_points(points))
-        return np.sqrt(np.abs(np.vecdot(features, features @ self.covariance)))
+        return np.linalg.norm(features @ self.spread, axis=1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -26,7 +26,7 @@ from forcefinder_lite.pinn.terms import (
 from forcefinder_lite.pinn.trainer import train
 from forcefinder_lite.pinn.widening import Verdict, affordable_steps, confirm
 from forcefinder_lite.regularization import Tuned
-from forcefinder_lite.regularization.blocks import _one_blas_thread
+from forcefinder_lite.regularization.blocks import one_blas_thread
 
 DEFAULT_TERMS = (ResidualLoss(), BoundaryLoss(), NormLoss(), Driver())
 
@@ -78,7 +78,7 @@ def search(
         found = replace(fit, network=states[-1].network, trained=states[-1])
         return judge(found, witness, _traces(states, terms))
 
-    with _one_blas_thread:
+    with one_blas_thread:
         passed = sum(term.shapes(problem.sample()[0]).shape[1] for term in known)
         scales = estimate_scales(problem, 2 + passed, lambda symbol: np.abs(np.abs(symbol) - above))
         starts = drafts_near(problem, np.copysign(above, scales.middle.real), scales, seed)

@@ -76,8 +76,8 @@ class ModeFit(Fit):
         output = output / np.linalg.norm(mass @ output, axis=0)
         if self.regularizer is None:
             return eigenvalues, output
-        output = self.layer.solve(self.layer.matrix @ output, self.regularizer)
-        return eigenvalues, output
+        loads = mass @ output * (eigenvalues - self.equations.shift)
+        return eigenvalues, self.layer.solve(loads, self.regularizer)
 
     @property
     def eigenvalues(self) -> np.ndarray:

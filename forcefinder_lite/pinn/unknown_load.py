@@ -35,7 +35,7 @@ def estimate_load(
 
     def attempt(fit: LoadFit, witness: LoadFit) -> Verdict[LoadEstimate]:
         matrix, unexplained = influence(witness), values[:, None] - witness.values(points)
-        prior, covariance, likeliest = _likeliest_prior(waves, matrix, unexplained)
+        prior, spread, likeliest = _likeliest_prior(waves, matrix, unexplained)
         solution = regularizer.solve(System((matrix * prior)[None], unexplained[None]))
         weights = prior[:, None] * solution.sources[0]
 
@@ -49,7 +49,7 @@ def estimate_load(
             parameter=solution.parameter[0],
             waves=waves,
             wave_weights=weights[:, 0],
-            covariance=covariance + (weights - likeliest) @ (weights - likeliest).conj().T,
+            spread=np.hstack([spread, weights - likeliest]),
         )
         drift = np.linalg.norm((influence(fit) - matrix) * prior) / np.linalg.norm(matrix * prior)
         return Verdict(estimate, max(verdict.error, drift), verdict.reason)
@@ -71,7 +71,7 @@ def _waves(domain: Domain, measurements: int) -> tuple[Network, float]:
 def _likeliest_prior(
     waves: Network, matrix: np.ndarray, measured: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The Matérn spectrum of greatest evidence, with its posterior covariance and mean."""
+    """The Matérn spectrum of greatest evidence; a root of the posterior covariance; its mean."""
     half_widths = waves.domain.half_widths
     lengths = np.linalg.norm(waves.frequencies * half_widths.max() / half_widths, axis=1).repeat(2)
     candidates = []
@@ -84,5 +84,5 @@ def _likeliest_prior(
     ridge = path.parameters[:, index]
     inverse = path.family.inverse(ridge)[0]
     unresolved = np.eye(len(prior)) - inverse @ (matrix * prior)
-    covariance = path.noise_power[0, index] / ridge * prior[:, None] * unresolved * prior
-    return prior, covariance, prior[:, None] * (inverse @ measured)
+    spread = np.sqrt(path.noise_power[0, index]) * np.hstack([unresolved / np.sqrt(ridge), inverse])
+    return prior, prior[:, None] * spread, prior[:, None] * (inverse @ measured)

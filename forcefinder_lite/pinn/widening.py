@@ -9,6 +9,7 @@ import numpy as np
 
 from forcefinder_lite.pinn.collocation import Collocation
 from forcefinder_lite.pinn.corners import CornerFunctions, corner_functions
+from forcefinder_lite.pinn.ends import EndFunctions
 from forcefinder_lite.pinn.fits import Fit
 from forcefinder_lite.pinn.network import Network
 from forcefinder_lite.pinn.problems import ForcedProblem, Problem
@@ -44,17 +45,21 @@ def drafts(
     domain = problem.domain
     corners = corner_functions(problem, forced=isinstance(problem, ForcedProblem))
     needed = wavenumber * domain.half_widths
+    # Rows are scaled for a wave between the longest and the shortest, to serve both.
+    typical = wavenumber * (np.pi / 2 / needed.max()) ** 0.3
     for rung, margin in enumerate(MARGINS[domain.dimension]):
         reach = needed + margin * (1 + needed / 100)
         # About twice the density of a Fourier series, which frees the sum from being periodic.
         counts = 0.72 * reach + (3 if domain.dimension == 1 else 5.5)
         width = int(counts.prod())
-        singular = _lowest(corners, 6.1 + 2 * rung, most=width)
-        if 2 * (width + sum(len(each.degrees) for each in singular)) > MAX_FEATURES:
+        singular: tuple = _lowest(corners, 6.1 + 2 * rung, most=width)
+        if domain.dimension == 1 and rung >= 2:  # sines alone have not been enough
+            singular = (EndFunctions.draw(domain, 3 + 2 * rung, rng),)
+        if 2 * (width + sum(map(len, singular))) > MAX_FEATURES:
             return
         network = Network(reach * _spread(width, domain.dimension, rng), domain, singular)
         band = (2.6 if domain.dimension == 1 else 1.9) * counts / domain.half_widths
-        yield Collocation(problem, band, wavenumber, shifts()), network
+        yield Collocation(problem, band, typical, shifts()), network
 
 
 def confirm(
@@ -63,15 +68,15 @@ def confirm(
     """Call ``attempt(fit, wider fit)`` along ``fits`` for as long as it pays, and keep the best."""
     if not 0 < tolerance <= 0.01:
         raise ValueError(f"tolerance is a relative error, up to 0.01; got {tolerance!r}")
-    best, last = None, np.inf
+    best = None
     for fit, witness in pairwise(fits):
         verdict = attempt(fit, witness)
         if best is None or verdict.error < best.error:
             best = verdict
-        enough = verdict.error > last / 4 or witness.network.size > CHEAP_FEATURES
+        at_round_off = fit.loss / 100 < witness.loss < 1e-19
+        enough = at_round_off or witness.network.size > CHEAP_FEATURES
         if best.error <= min(GOAL, tolerance) or (best.error <= tolerance and enough):
             return best.result
-        last = verdict.error
     if best is None:
         raise ConvergenceError(
             f"these solutions oscillate too fast for a network of {MAX_FEATURES} features; "
