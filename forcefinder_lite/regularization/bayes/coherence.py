@@ -1,0 +1,191 @@
+"""Find patterns among the sources, and fit them."""
+
+from functools import partial
+
+import numpy as np
+
+from ..blocks import map_lines, run_blocks
+from .band import squared
+from .model import Model
+from .patterns import Normal, Pattern
+from .series import Periodogram, memory
+from .weights import Fit, Weights
+
+_CONVINCING = 12.0  # log odds
+_REFERENCES = 2
+X = {}
+_NEGLIGIBLE = 1e-3  # share of the power
+_CHUNK_BYTES = 2**22
+# Residuals with memory are FRF error that repeats from line to line. Most of such error hides in
+# the sources, so it is taken to exceed what is seen, and to average out only a few times in a band.
+_HIDDEN_BIAS = 30.0
+_MAX_BIAS = 0.1**2
+_STRETCHES = 3
+
+
+def find_pattern(model: Model, weights: Weights, fit: Fit) -> Pattern | None:
+    """Look in what the model treats as independent for a pulse, or else for coherence."""
+    band, scale = model.band, model.source_scale
+    count = len(scale)
+    if model.patterns and np.median(weights.independent / weights.power) < _NEGLIGIBLE:
+        return None
+    # Under the model, each unit has the variance `determined`, and the lines are independent.
+    units = fit.mean[:, :count] / np.sqrt(weights.independent)[..., None]
+    determined = fit.determined[:, :count]
+    level = model.sources.values()
+    shape = np.zeros(level.shape, complex)
+    # Levels that were fitted as if the sources were independent are not to be trusted.
+    even = (level / scale).mean(axis=1, keepdims=True) * scale
+
+    if band.phased and not model.patterns:
+        spectra = Periodogram(units[..., 0], band.positions)
+        if spectra.evidence().max() > _CONVINCING:
+            return Pattern(
+                shape, _delays(spectra, determined.mean(axis=0)), even, True, model.knots
+            )
+
+    references = np.argsort(-determined.sum(axis=0), kind="stable")[:_REFERENCES]
+    expected = map_lines(
+        partial(_expected_products, references),
+        *(weights, model.frfs, model.slopes),
+        line_bytes=16 * count * len(model.response_scale),
+    )
+    found = []
+    for k, source in enumerate(references):
+        excess = squared(units[:, source]).sum() / determined[:, source].sum()
+        products = np.vecdot(units[:, source, None], units) - excess * expected[..., k]
+        products[:, source] = 0
+        spectra = Periodogram(products, band.positions)
+        found.append((np.maximum(spectra.evidence(), 0), spectra, source))
+    evidence, spectra, source = max(found, key=lambda item: item[0].sum())
+    if evidence.max() < _CONVINCING:
+        return None
+    shape[:, source] = np.sqrt(level[:, source])
+    delays = spectra.delays[spectra.power.argmax(axis=1)] * (evidence > X.get("ev", 0))
+    return Pattern(shape, delays, even if X.get("even", 1) else level, False, model.knots)
+
+
+def add_pattern(model: Model, pattern: Pattern) -> None:
+    """Hand the new pattern what it is to explain."""
+    sources = model.sources
+    common, own = sources.common, sources.own
+    if pattern.is_pulse or X.get("flat"):
+        common, own = np.log(np.exp(common + own).mean(axis=0, keepdims=True)), 0 * own
+    if not pattern.is_pulse:
+        own = own - 2 * pattern.shape.any(axis=0)[:, None]
+        model.loud_line[:] = 1
+    sources.move_to(common, own)
+    model.patterns.append(pattern)
+
+
+def _delays(spectra: Periodogram, trust: np.ndarray) -> np.ndarray:
+    """Each source's own delay, unless the one that they share is nearly as good."""
+    shared = (trust @ spectra.power).argmax()
+    will_do = spectra.power[:, shared] > 0.2 * spectra.power.max(axis=1)
+    return spectra.delays[np.where(will_do, shared, spectra.power.argmax(axis=1))]
+
+
+def _expected_products(
+    references: np.ndarray, weights: Weights, frfs: np.ndarray, slopes: np.ndarray | None
+) -> np.ndarray:
+    """[line, source, reference]: the correlation that the FRFs alone give the units."""
+    spread = np.sqrt(weights.independent)
+    mean = weights.fit(frfs, slopes, frfs[..., :0], frfs[..., references]).mean
+    return mean[:, : spread.shape[1]] / spread[..., None] * spread[:, None, references]
+
+
+def refit_pattern(model: Model, which: int) -> None:
+    """One Gauss-Newton step on a pattern's shape, with its amplitudes integrated out."""
+    pattern, band, weights = model.patterns[which], model.band, model.weights()
+    lines, count = pattern.shape.shape
+    carrier, knots = pattern.carrier(band.positions), pattern.knots
+    # Chunks depend on the shape alone, so the sums do not depend on the settings.
+    size = max(1, _CHUNK_BYTES // (16 * count * (count + len(model.response_scale))))
+    chunks = [slice(start, start + size) for start in range(0, lines, size)]
+    arguments = weights, model.frfs, model.slopes, band.columns, carrier, knots.place
+    sums = np.zeros((3, knots.count, count, count), complex)
+    per_line = []
+    work = partial(_linearize, which, pattern.is_pulse)
+    for intervals, parts, *rest in run_blocks(work, chunks, *arguments):
+        sums[:, intervals] += parts
+        per_line.append(rest)
+    target, gradient, own, residual = (np.concatenate(part) for part in zip(*per_line, strict=True))
+
+    doubt = _judge_residual(model, weights, residual) if pattern.refits else 0.0
+    share = band.draws / max(model.memory, memory(gradient / np.sqrt(own)) ** X.get("kp", 1))
+    normal = Normal(
+        share * (sums[0] + np.roll(sums[2], 1, axis=0)),
+        share * sums[1, :-1],
+        share * knots.sum(target * carrier.conj()),
+    )
+    pattern.refit(normal, band.positions, model.source_scale, X.get("like", 0.01) + doubt)
+    if pattern.refits > 1:
+        _correct_delays(
+            pattern, gradient + own * weights.patterns[..., which], carrier, band.positions
+        )
+
+
+def _linearize(
+    which: int,
+    is_pulse: bool,
+    weights: Weights,
+    frfs: np.ndarray,
+    slopes: np.ndarray | None,
+    columns: np.ndarray,
+    carrier: np.ndarray,
+    place: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    """The information on the shape, summed between knots, and each line's pull on it."""
+    count, given = frfs.shape[2], columns.shape[2]
+    mean = weights.fit(frfs, slopes, columns, frfs).mean
+    solved = mean[:, :count] / weights.independent[..., None]  # Hᴴ C⁻¹ [residual, H]
+    score, precision = solved[..., :given], solved[..., given:]
+    shape, strength = weights.patterns[..., which], weights.strengths[:, which, None]
+    amplitude = mean[:, count + which, :given] + is_pulse
+    along = (precision @ shape[..., None])[..., 0]
+    unsure = strength * np.maximum(1 - strength * np.vecdot(shape, along).real[:, None], 0)
+    power = squared(amplitude).sum(axis=1, keepdims=True) + unsure
+    gradient = np.vecdot(amplitude[:, None], score) - strength * along
+    own = power * np.einsum("lii->li", precision).real.clip(np.finfo(float).tiny)
+
+    information = precision * (power * carrier.conj())[..., None] * carrier[:, None]
+    interval, right = np.divmod(place, 1)
+    intervals, starts = np.unique(interval.astype(int), return_index=True)
+    hats = np.array([(1 - right) ** 2, right * (1 - right), right**2])
+    ends = np.r_[starts[1:], len(place)]
+    sums = [
+        np.tensordot(hats[:, a:b], information[a:b], 1) for a, b in zip(starts, ends, strict=True)
+    ]
+    parts = np.stack(sums, axis=1)
+    parts = (parts + parts.conj().swapaxes(2, 3)) / 2
+
+    sources = weights.sources(mean[..., :1]) + weights.pulse[..., None]
+    residual = (columns[..., :1] - frfs @ sources)[..., 0]
+    return intervals, parts, gradient + power * along, gradient, own, residual
+
+
+def _judge_residual(model: Model, weights: Weights, residual: np.ndarray) -> float:
+    """How sure it is, from 0 to 1, that the FRFs are biased. Sets the model to match."""
+    if not model.patterns[0].is_pulse:
+        return 0.0
+    alive = ~model.dead.all(axis=0) & model.signal.all(axis=0)
+    doubt = float(np.clip(memory((residual / np.sqrt(weights.noise))[:, alive]) / 1.5 - 1, 0, 1))
+    if doubt:
+        seen = np.median(squared(residual[:, alive]) / model.signal[:, alive])
+        model.bias = doubt * min(_HIDDEN_BIAS * seen, _MAX_BIAS)
+    else:
+        model.bias = 0.0
+    model.memory = (len(residual) / _STRETCHES) ** doubt
+    return doubt
+
+
+def _correct_delays(
+    pattern: Pattern, pull: np.ndarray, carrier: np.ndarray, positions: np.ndarray
+) -> None:
+    """Move a source to another delay if that would explain clearly more."""
+    pull = pull * np.sqrt(pattern.knots.hats @ pattern.level)
+    spectra = Periodogram(pull, positions)
+    now = squared(np.vecdot(carrier, pull, axis=0))
+    better = (spectra.power.max(axis=1) - 5) * squared(pull).sum(axis=0) > 1.5 * now
+    best = spectra.delays[spectra.power.argmax(axis=1)]
+    pattern.delays = np.where(better, best, pattern.delays)

@@ -1,0 +1,67 @@
+"""The covariance of the error in the sources."""
+
+from functools import partial
+
+import numpy as np
+
+from ..blocks import map_lines
+from ..system import adjoint
+from .band import squared
+from .model import Model
+from .weights import Fit, Weights
+
+# Most of a shifted resonance passes for a change in the sources and leaves no residual. This
+# ratio of its whole variance to the part that is seen was calibrated on simulated plates and beams.
+_HIDDEN_SHIFT = 8.0
+
+
+def covariance(
+    weights: Weights,
+    frfs: np.ndarray,
+    slopes: np.ndarray | None = None,
+    spurious: np.ndarray | None = None,
+    *shape_errors: np.ndarray,
+    caution: float = 1.0,
+) -> np.ndarray:
+    """[line, source, source]: a sum of squares, one for each cause of error.
+
+    The noise may be `caution` times that of the weights.
+    """
+    gain = weights.gain(frfs, slopes)
+    missed = np.eye(frfs.shape[2]) - gain @ frfs
+    patterns = weights.patterns * np.sqrt(weights.strengths)[:, None]
+    if spurious is not None:  # scatter in the FRFs looks like information, and is none
+        spread = missed * weights.independent[:, None] + missed @ patterns @ adjoint(patterns)
+        missed = missed + spread * spurious[:, None]
+    parts = [
+        missed * np.sqrt(weights.independent)[:, None],
+        missed @ np.concatenate([patterns, *shape_errors], axis=2),
+        gain * np.sqrt(caution * weights.noise)[:, None],
+    ]
+    if slopes is not None:
+        shift = np.sqrt(_HIDDEN_SHIFT * weights.shift * weights.power)
+        parts.append(gain @ slopes * shift[:, None])
+    root = np.concatenate(parts, axis=2)
+    return root @ adjoint(root)
+
+
+def packed_covariance(model: Model, weights: Weights, fit: Fit, caution: float) -> np.ndarray:
+    """That of a whole model, in half the memory: the real part plus the imaginary part."""
+    count = len(model.source_scale)
+    amplitudes = (fit.mean[:, count + k] + p.is_pulse for k, p in enumerate(model.patterns))
+    errors = [
+        pattern.error(np.sqrt(squared(amplitude).sum(axis=1, keepdims=True)))
+        for pattern, amplitude in zip(model.patterns, amplitudes, strict=True)
+    ]
+    arguments = weights, model.frfs, model.slopes, model.spurious(weights, fit), *errors
+    line_bytes = 64 * (count + len(model.response_scale)) ** 2
+    return map_lines(partial(_packed, caution=caution), *arguments, line_bytes=line_bytes)
+
+
+def _packed(weights: Weights, *arrays: np.ndarray, caution: float) -> np.ndarray:
+    whole = covariance(weights, *arrays, caution=caution)
+    return whole.real + whole.imag
+
+
+def unpack(packed: np.ndarray) -> np.ndarray:
+    return ((1 + 1j) * packed + (1 - 1j) * packed.mT) / 2

@@ -1,0 +1,69 @@
+"""Columns that share one model: solving them, and reading the model back from a solution."""
+
+from collections.abc import Mapping
+from dataclasses import fields, replace
+
+import numpy as np
+
+from ..blocks import place
+from ..system import System
+from .band import Band
+from .error_bars import covariance, packed_covariance, unpack
+from .learning import learn, least_noise, suspects
+from .weights import Weights, fit_lines
+
+_CONVERGED = 0.25  # squared last step of a line's sources, over their variance
+
+Arrays = Mapping[str, np.ndarray]
+
+
+def solve_group(system: System, members: np.ndarray) -> tuple[Arrays, Arrays]:
+    """The results for these columns, and the model to keep, both for all lines."""
+    columns = system.columns[..., members]
+    index = np.flatnonzero(system.usable & columns.any(axis=(1, 2)))
+    columns = np.ascontiguousarray(columns[index], complex)
+    model = learn(Band.of(system, index, columns))
+    weights, fit, caution = least_noise(model)
+    kept, determined = weights.arrays(), fit.determined[:, : len(model.source_scale)]
+    # These error bars draw on neighbouring lines, which a caller with one block would not have.
+    if model.patterns or model.shift or model.reach.any() or caution > 1:
+        kept["covariance"] = packed_covariance(model, weights, fit, caution)
+    if model.patterns:
+        determined = 1 - np.einsum("lii->li", kept["covariance"]) / weights.power
+    if len(members) > 1:
+        fit = fit_lines(weights, model.frfs, model.slopes, columns)
+    noise = model.usual_noise * model.noisy_line
+    results = {
+        "sources": weights.sources(fit.mean) + weights.pulse[..., None],
+        "parameter": noise.mean(axis=1) / weights.power.mean(axis=1) / caution,
+        "restless": model.movement > _CONVERGED,
+        "noise": np.sqrt(noise),
+        "determined": np.clip(determined, 0, 1),
+        "suspect": suspects(model),
+    }
+    return place((results, kept), None, index, len(system))
+
+
+def kept_covariance(frfs: np.ndarray, kept: Arrays) -> np.ndarray:
+    """[line, source, source]: zero where the group had no data."""
+    if "covariance" in kept:
+        return unpack(kept["covariance"])
+    used, weights = _weights(kept)
+    return place(covariance(weights, frfs[used].astype(complex)), None, used, len(used))
+
+
+def kept_inverse(block: System, sources: np.ndarray, kept: Arrays) -> np.ndarray:
+    """[line, source, response]: the group's gain, changed as little as will give these sources."""
+    used, weights = _weights(kept)
+    strengths = weights.strengths.copy()
+    strengths[:, :1] += weights.pulse.any(axis=1, keepdims=True)  # as one more random pattern
+    weights = replace(weights, strengths=strengths, pulse=0 * weights.pulse)
+    gain = weights.gain(block.matrices[used].astype(complex), None)
+    columns, deviation = block.columns[used], np.sqrt(weights.noise)
+    undo = np.linalg.pinv(columns / deviation[..., None], rtol=1e-9) / deviation[:, None]
+    return place(gain + (sources[used] - gain @ columns) @ undo, None, used, len(used))
+
+
+def _weights(kept: Arrays) -> tuple[np.ndarray, Weights]:
+    used = kept["noise"].any(axis=1)
+    return used, Weights(**{field.name: kept[field.name][used] for field in fields(Weights)})
