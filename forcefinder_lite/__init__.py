@@ -1,9 +1,9 @@
 """Inverse source estimation: find the forces ``F`` in ``X = H F`` from noisy measurements."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .data import FRF, Spectra, Transform
+from .data import CPSD, FRF, Spectra, TimeHistory, Transform
 from .estimate import Estimate
 from .regularization import (
     AIC,
@@ -11,8 +11,10 @@ from .regularization import (
     GCV,
     TSVD,
     AICc,
+    Bayes,
     Bound,
     Discrepancy,
+    ElasticNet,
     Evidence,
     KFold,
     LCurve,
@@ -22,25 +24,55 @@ from .regularization import (
 )
 from .spr import SPR
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from . import analysis, control, io, pinn, plot, structures
+    from .io import load, read, save, write
 
-_SUBMODULES = ("analysis", "control", "io", "pinn", "plot", "structures")
-_LAZY = {
-    "Bayes": "regularization.bayes",
-    "ElasticNet": "regularization.elastic_net",
-    "CPSD": "data.cpsd",
-    "TimeHistory": "data.time_history",
-    "read": "io",
-    "write": "io",
-    "save": "io",
-    "load": "io",
-}
+__version__ = "0.1.0"
+__all__ = [
+    "AIC",
+    "BIC",
+    "CPSD",
+    "FRF",
+    "GCV",
+    "SPR",
+    "TSVD",
+    "AICc",
+    "Bayes",
+    "Bound",
+    "Discrepancy",
+    "ElasticNet",
+    "Estimate",
+    "Evidence",
+    "KFold",
+    "LCurve",
+    "LeaveOneOut",
+    "Spectra",
+    "Tikhonov",
+    "TimeHistory",
+    "Transform",
+    "analysis",
+    "control",
+    "io",
+    "load",
+    "pinn",
+    "plot",
+    "read",
+    "save",
+    "settings",
+    "structures",
+    "write",
+]
 
 
 def __getattr__(name: str) -> Any:
-    """Submodules that need heavy libraries load on first use."""
-    if name in _SUBMODULES:
+    """The rest of `__all__` loads on first use, since it needs heavy libraries."""
+    if name in ("load", "read", "save", "write"):
+        return getattr(import_module(".io", __name__), name)
+    if name in __all__:
         return import_module(f".{name}", __name__)
-    if name in _LAZY:
-        return getattr(import_module(f".{_LAZY[name]}", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .data import Transform
 from .data.arrays import sealed, spread
 from .data.dofs import Labels, locate
+from .data.units import Units
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,38 @@ class SolvedMatrices:
             block = block[:, self.rows]
         with np.errstate(invalid="ignore"):  # missing lines may hold infinities
             return forward(self.sources[lines], forward(self.responses[lines], block).mT).mT
+
+
+class Channels(NamedTuple):
+    """One side of the FRFs."""
+
+    description: str
+    dofs: Labels
+    size: int
+    units: Units
+
+
+def line_up(
+    transform: Any, weights: Any, side: Channels, frequencies: np.ndarray, given_order: Labels
+) -> tuple[Transform | None, np.ndarray | None]:
+    """A transform and weights as a user gave them, in the order of the channels of `side`.
+
+    Where they carry no labels of their own, they follow `given_order`.
+    """
+    what, dofs, count, units = side
+    if transform is not None:
+        transform = transform if isinstance(transform, Transform) else Transform(transform)
+        if not transform.dofs:
+            transform = transform.over(given_order, count, None, what)
+        transform = transform.over(dofs, count, units, what).on_lines(frequencies)
+        given_order = dofs = transform.coordinates
+        count = len(transform.names)
+    if weights is not None:
+        shape = len(frequencies), count
+        weights = checked_weights(weights, f"The weights of {what}", given_order, shape)
+        if given_order != dofs:
+            weights = sealed(weights[:, locate(dofs, given_order, count, what)[0]])
+    return transform, weights
 
 
 def checked_weights(given: Any, name: str, labels: Labels, shape: tuple[int, int]) -> np.ndarray:

@@ -9,7 +9,6 @@ from .data.arrays import sealed
 from .problem import Problem
 from .regularization import Regularizer, Solution, System
 from .regularization.blocks import map_lines
-from .regularization.noise import noise_variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +46,10 @@ class Diagnostics:
         return self.determined.sum(axis=1)
 
 
-def diagnose(problem: Problem, regularizer: Regularizer, solution: Solution) -> Diagnostics:
-    system, weights = problem.system, problem.coordinates[0].weights
+def diagnose(
+    problem: Problem, system: System, regularizer: Regularizer, solution: Solution
+) -> Diagnostics:
+    weights = problem.coordinates[0].weights
     function = partial(_diagnose_block, regularizer)
     values, determined, noise = map_lines(
         function, system, solution, line_bytes=6 * system.line_bytes
@@ -66,13 +67,9 @@ def diagnose(problem: Problem, regularizer: Regularizer, solution: Solution) -> 
 def _diagnose_block(
     regularizer: Regularizer, block: System, solution: Solution
 ) -> tuple[np.ndarray, ...]:
-    determined, noise = (
-        solution.learned.get("determined"),
-        solution.learned.get("noise", block.noise),
-    )
+    determined = solution.learned.get("determined")
+    noise = np.asarray(solution.learned.get("noise", block.noise))
     if determined is None:
         inverse = regularizer.inverse(block, solution, slice(None))
         determined = np.einsum("lsr,lrs->ls", inverse, block.matrices).real
-    if noise is None:
-        noise = np.sqrt(noise_variance(block))[:, None].repeat(block.shape[1], axis=1)
     return np.linalg.svdvals(block.matrices), determined, noise

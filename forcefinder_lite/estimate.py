@@ -17,6 +17,7 @@ from .diagnostics import Diagnostics, diagnose
 from .problem import Problem
 from .regularization import Curve, Regularizer, Solution, System, Tuned
 from .regularization.blocks import map_lines
+from .regularization.pooled_noise import with_noise
 from .summary import as_html, as_text
 
 
@@ -60,7 +61,7 @@ class Estimate:
 
     @property
     def converged(self) -> np.ndarray:
-        """[line]: False where the solver stopped short of its tolerance, or the data are missing."""
+        """[line]: False where the solver fell short of its tolerance, or data are missing."""
         return self.solution.converged
 
     @property
@@ -146,7 +147,7 @@ class Estimate:
     @cached_property
     def diagnostics(self) -> Diagnostics:
         """Conditioning, noise and resolution at each line."""
-        return diagnose(self.spectral, self.regularizer, self.solution)
+        return diagnose(self.spectral, self._system, self.regularizer, self.solution)
 
     @property
     def notes(self) -> dict[str, str]:
@@ -154,7 +155,7 @@ class Estimate:
         return {}
 
     def curve(self, line: int | None = None, *, frequency: float | None = None) -> Curve:
-        """The candidates and the rule's score at one `line`, or at the line nearest a `frequency`."""
+        """The candidates and their scores at one `line`, or at the line nearest a `frequency`."""
         if not isinstance(self.regularizer, Tuned):
             raise ValueError(
                 f"{type(self.regularizer).__name__} has no row of candidates to show. "
@@ -192,6 +193,12 @@ class Estimate:
     def _repr_html_(self) -> str:
         return as_html(self)
 
+    @cached_property
+    def _system(self) -> System:
+        """The solved system, with a noise level for the regularizers that do not learn one."""
+        system = self.spectral.system
+        return system if "noise" in self.solution.learned else with_noise(system)
+
     def _as_frf(self, frfs: Any) -> FRF:
         if frfs is None:
             return self.spr.frfs
@@ -205,7 +212,7 @@ class Estimate:
         return self.predict().select(self.spr.rows).relative_error(self.spr.responses)
 
     def _map_covariance(self, reduce: Any, *arrays: np.ndarray) -> np.ndarray:
-        system, coordinates = self.spectral.system, self.spectral.coordinates[1]
+        system, coordinates = self._system, self.spectral.coordinates[1]
         function = partial(_reduced_covariance, self.regularizer, reduce)
         _, _, sources, columns = system.shape
         line_bytes = 6 * system.line_bytes + 16 * columns * sources**2

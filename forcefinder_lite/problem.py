@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .coordinates import Coordinates, SolvedMatrices, checked_weights
-from .data import FRF, LineSignal, Signal, Spectra, Transform
+from .coordinates import Channels, Coordinates, SolvedMatrices, checked_weights, line_up
+from .data import FRF, LineSignal, Signal, Spectra
 from .data.arrays import sealed, spread
 from .data.dofs import Dof, Labels, locate, pick
 from .data.frequencies import checked_frequencies, match_lines, resample
@@ -53,7 +53,31 @@ class Problem:
             raise ValueError("Every response is held out for validation. Leave some to fit.")
         validation = pick(given.dofs, held_out) if given.dofs else tuple(held_out.tolist())
         vars(self).update(validation=validation, noise=self._checked_noise(given, order))
-        self._line_up_coordinates(pick(given.dofs, np.setdiff1d(order, held_out)))
+        response_transform, response_weights = line_up(
+            self.response_transform,
+            self.response_weights,
+            Channels(
+                "the training responses",
+                self.training_dofs,
+                len(self.training),
+                pick(responses.units, self.training),
+            ),
+            self.frequencies,
+            given_order=pick(given.dofs, np.setdiff1d(order, held_out)),
+        )
+        source_transform, source_weights = line_up(
+            self.source_transform,
+            self.source_weights,
+            Channels("the sources", frfs.sources, frfs.shape[2], frfs.source_units),
+            self.frequencies,
+            given_order=frfs.sources,
+        )
+        vars(self).update(
+            response_transform=response_transform,
+            response_weights=response_weights,
+            source_transform=source_transform,
+            source_weights=source_weights,
+        )
 
     def _checked_noise(self, given: Signal, order: np.ndarray) -> Any:
         responses = self.responses
@@ -70,36 +94,6 @@ class Problem:
         std = checked_weights(self.noise, "noise", None, (len(self.frequencies), len(order)))
         factors = conversion_factors(pick(given.units, order), responses.units, responses.names)
         return sealed(std[:, order] * factors)
-
-    def _line_up_coordinates(self, given_training: Labels) -> None:
-        """Bare transforms and weights follow the training responses in the order given."""
-        frfs, training, lines = self.frfs, self.training, len(self.frequencies)
-        sides = {
-            "response": (given_training, self.training_dofs, pick(self.responses.units, training)),
-            "source": (frfs.sources, frfs.sources, frfs.source_units),
-        }
-        for side, (given, dofs, units) in sides.items():
-            transform, weights = (
-                getattr(self, f"{side}_transform"),
-                getattr(self, f"{side}_weights"),
-            )
-            count, what = (
-                (len(training), "the training responses")
-                if side == "response"
-                else (frfs.shape[2], "the sources")
-            )
-            if transform is not None:
-                transform = transform if isinstance(transform, Transform) else Transform(transform)
-                if not transform.dofs:
-                    transform = transform.over(given, count, None, what)
-                transform = transform.over(dofs, count, units, what).on_lines(self.frequencies)
-                given = dofs = transform.coordinates
-                count = len(transform.names)
-            if weights is not None:
-                weights = checked_weights(weights, f"{side}_weights", given, (lines, count))
-                if given != dofs:
-                    weights = sealed(weights[:, locate(dofs, given, count, what)[0]])
-            vars(self).update({f"{side}_transform": transform, f"{side}_weights": weights})
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -174,7 +168,7 @@ class Problem:
         )
 
     def on_lines(self, responses: LineSignal, noise: Any = None) -> Self:
-        """This problem for other `responses` and `noise`, with the rest resampled to their lines."""
+        """This problem for other `responses` and `noise`, resampled to their lines."""
         old, new = self.frequencies, responses.frequencies
         weights: dict[str, Any] = {
             name: resample(values, old, new, degree=1)
@@ -182,7 +176,12 @@ class Problem:
             if (values := getattr(self, name)) is not None and len(values) > 1
         }
         frfs = self.frfs.resample(new)
-        changes = {"frfs": frfs, "responses": responses, "frequencies": None, "frame": None}
+        changes: dict[str, Any] = {
+            "frfs": frfs,
+            "responses": responses,
+            "frequencies": None,
+            "frame": None,
+        }
         return replace(self, noise=noise, **changes, **weights)
 
 
@@ -193,13 +192,12 @@ def _as_data(frfs: Any, responses: Any, frequencies: Any) -> tuple[FRF, Signal]:
             f"{type(responses).__name__}. Swap them."
         )
     if not isinstance(frfs, FRF):
-        frfs = FRF(
-            frfs, getattr(responses, "frequencies", None) if frequencies is None else frequencies
-        )
+        known: Any = getattr(responses, "frequencies", None) if frequencies is None else frequencies
+        frfs = FRF(frfs, known)
     if not isinstance(responses, Signal):
         if np.ndim(responses) != 2:
             raise ValueError(
-                f"Bare responses must be spectra [line, response], got shape {np.shape(responses)}. "
+                f"Bare responses must be spectra [line, response], got {np.shape(responses)}. "
                 "Wrap anything else in Spectra (for load cases), CPSD or TimeHistory."
             )
         if len(responses) != len(frfs.frequencies) and (

@@ -15,7 +15,7 @@ from .data import LineSignal
 from .data.frequencies import describe_axis, describe_bands
 from .estimate import Estimate
 from .problem import Problem
-from .regularization import TSVD, PseudoInverse, Regularizer, Tikhonov
+from .regularization import TSVD, Bayes, ElasticNet, PseudoInverse, Regularizer, Tikhonov
 from .regularization.blocks import map_lines
 
 
@@ -47,10 +47,7 @@ class SPR(Problem):
 
     def solve(self, regularizer: Regularizer | None = None) -> Estimate:
         """Estimate the sources; by default with `Bayes`, which needs no tuning."""
-        if regularizer is None:
-            from .regularization.bayes import Bayes
-
-            regularizer = Bayes()
+        regularizer = Bayes() if regularizer is None else regularizer
         if not isinstance(regularizer, Regularizer):
             raise TypeError(
                 f"Expected a regularizer, such as Tikhonov('gcv') or Bayes(); got {regularizer!r}."
@@ -79,8 +76,6 @@ class SPR(Problem):
 
     def elastic_net(self, parameter: Any = None, **options: Any) -> Estimate:
         """Minimize ``‖X − HF‖² + λ(α‖F‖₁ + (1 − α)‖F‖²)``. See `ElasticNet`."""
-        from .regularization.elastic_net import ElasticNet
-
         return self.solve(ElasticNet(parameter, **options))
 
     def normalized(self) -> SPR:

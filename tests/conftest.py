@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -16,3 +17,22 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("the measured data in ../shared are absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def random_problem():
+    """Makes (frfs, responses, frequencies, true sources) with a chosen condition number."""
+
+    def make(responses=9, sources=5, *, lines=6, condition=1e3, noise=1e-2, seed=0):
+        rng = np.random.default_rng(seed)
+
+        def gaussian(*shape):
+            return (rng.normal(size=shape) + 1j * rng.normal(size=shape)) / np.sqrt(2)
+
+        left, _, right = np.linalg.svd(gaussian(lines, responses, sources), full_matrices=False)
+        frfs = left * np.geomspace(1, 1 / condition, min(responses, sources)) @ right
+        truth = gaussian(lines, sources)
+        measured = (frfs @ truth[..., None])[..., 0] + noise * gaussian(lines, responses)
+        return frfs, measured, 10.0 * np.arange(1, lines + 1), truth
+
+    return make

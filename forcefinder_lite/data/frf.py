@@ -10,6 +10,7 @@ import numpy as np
 from .arrays import check_axes, frozen, sealed, spread
 from .dofs import checked_labels, listing, locate, names, pick, relabel
 from .frequencies import band_lines, checked_frequencies, describe_axis, resample
+from .motion import motion_factors
 from .signal import Signal
 from .units import checked_units, conversion_factors
 
@@ -156,6 +157,16 @@ class FRF:
             factors.append(conversion_factors(old, changes[name], channels))
         return self.scaled(np.outer(factors[0], 1 / factors[1]), **changes)
 
+    def as_motion(self, quantity: str, *, given: str | None = None) -> FRF:
+        """The FRFs to ``"displacement"``, ``"velocity"`` or ``"acceleration"``.
+
+        The units tell what the responses are now, or else `given` does. Integration gives NaN
+        at 0 Hz.
+        """
+        names, units = self.response_names, self.response_units
+        factors, units = motion_factors(self.frequencies, units, names, quantity, given)
+        return self.scaled(factors[:, :, None], response_units=units)
+
     def for_sources(self, sources: Signal) -> FRF:
         """The same FRFs, with their columns in the order, directions and units of `sources`."""
         frf = self.select(sources=sources.dofs) if sources.dofs and self.sources else self
@@ -173,5 +184,7 @@ class FRF:
         return {name: array for name, array in arrays.items() if array is not None}
 
     def _indexed(self, index: Any, **changes: Any) -> FRF:
-        arrays = {name: sealed(array[index]) for name, array in self._arrays().items()}
+        arrays: dict[str, Any] = {
+            name: sealed(array[index]) for name, array in self._arrays().items()
+        }
         return replace(self, **(arrays | changes))

@@ -11,6 +11,7 @@ import numpy as np
 from .arrays import sealed
 from .dofs import Labels, locate, names, pick, relabel
 from .frequencies import band_lines, match_lines
+from .motion import motion_factors
 from .units import Units, checked_units, conversion_factors
 
 if TYPE_CHECKING:
@@ -117,6 +118,11 @@ class LineSignal(Signal):
         """The lines from `low` to `high` Hz, both included."""
         lines = band_lines(self.frequencies, low, high)
         return self.replace(values=self.values[lines], frequencies=self.frequencies[lines])
+
+    def as_motion(self, quantity: str, *, given: str | None = None) -> Self:
+        """The same motions as another `quantity`. See `FRF.as_motion`."""
+        factors, units = motion_factors(self.frequencies, self.units, self.names, quantity, given)
+        return self.from_columns(factors[:, :, None] * self.columns()[0], self.dofs, units)
 
     @abstractmethod
     def columns(self) -> tuple[np.ndarray, float | None]:

@@ -49,7 +49,8 @@ class Spectra(LineSignal):
     def __repr__(self) -> str:
         cases = f"; {self.shape[2]} cases" if self.values.ndim == 3 else ""
         units = f"; in {listing(sorted(set(self.units)))}" if self.units else ""
-        return f"<Spectra of {listing(self.names, 6)}{units}{cases}; {describe_axis(self.frequencies)}>"
+        axis = describe_axis(self.frequencies)
+        return f"<Spectra of {listing(self.names, 6)}{units}{cases}; {axis}>"
 
     def columns(self) -> tuple[np.ndarray, None]:
         values = self.values.astype(np.result_type(self.values, np.complex64), copy=False)

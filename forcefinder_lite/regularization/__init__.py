@@ -1,6 +1,8 @@
 """Arrays in, arrays out: regularizers, the rules that tune them, and the loop over lines."""
 
+from .bayes import Bayes
 from .blocks import settings
+from .elastic_net import ElasticNet
 from .regularizer import Regularizer
 from .rules import (
     AIC,
@@ -28,9 +30,11 @@ __all__ = [
     "GCV",
     "TSVD",
     "AICc",
+    "Bayes",
     "Bound",
     "Curve",
     "Discrepancy",
+    "ElasticNet",
     "Evidence",
     "KFold",
     "LCurve",

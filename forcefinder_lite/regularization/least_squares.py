@@ -20,6 +20,7 @@ def solve_by_qr(
     wide = responses < sources
     matrices = adjoint(block.matrices) if wide else block.matrices
     rows, size = matrices.shape[1:]
+    triangle: np.ndarray
 
     stacked = np.zeros((lines, rows + size * ridge.any(), size + columns * (not wide)), block.dtype)
     stacked[:, :rows, :size] = matrices

@@ -1,4 +1,4 @@
-"""The noise level of each line, from its data alone."""
+"""The noise level of each line, from the data alone."""
 
 import numpy as np
 
@@ -7,19 +7,19 @@ from .ridge import RidgeFamily
 from .system import System
 
 
-def noise_variance(block: System) -> np.ndarray:
+def noise_variance(block: System, ridge: np.ndarray | None = None) -> np.ndarray:
     """[line]: the variance of the noise in one response of one measurement.
 
     It is the mean square of the least-squares residual. Where the sources can reproduce any
-    responses there is no residual, and it is the level that has the greatest evidence.
+    responses there is no residual, and it is the level that goes with the λ in ``ridge[line]``,
+    by default the λ with the greatest evidence.
     """
     family = RidgeFamily(block)
     spare = family.factors.spare
     power = family.factors.least_residual / np.maximum(spare, 1)
     if not spare.all():
-        path = family.path()
-        # Of levels that are about as likely, the lowest: no noise without a sign of it.
-        evidence = path.log_evidence()
-        likely = evidence >= evidence.max(axis=1, keepdims=True) - 1e-6
-        power = np.where(spare > 0, power, at(path.noise_power, likely.argmax(axis=1)))
+        path = family.path(None if ridge is None else ridge[:, None])
+        evidence = path.log_evidence() if ridge is None else np.zeros_like(path.parameters)
+        likeliest = (evidence >= evidence.max(axis=1, keepdims=True) - 1e-6).argmax(axis=1)
+        power = np.where(spare > 0, power, at(path.noise_power, likeliest))
     return power / block.summed

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from .noise import noise_variance
 from .solution import Solution
 from .system import System, adjoint
 
@@ -38,9 +37,9 @@ class Regularizer(ABC):
     def covariance(self, system: System, solution: Solution, lines: slice) -> np.ndarray:
         """[line, column or 1, source, source]: of the error in the sources of one measurement.
 
-        Unless a regularizer knows better, this is the noise that passes through `inverse`.
+        Unless a regularizer knows better, this is the known noise that passes through `inverse`.
         """
         block = system.block(lines)
-        noise = np.sqrt(noise_variance(block))[:, None] if block.noise is None else block.noise
-        spread = self.inverse(system, solution, lines) * noise[:, None, :]
+        assert block.noise is not None
+        spread = self.inverse(system, solution, lines) * block.noise[:, None, :]
         return (spread @ adjoint(spread))[:, None]

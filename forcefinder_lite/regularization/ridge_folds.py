@@ -64,11 +64,19 @@ def _combine(constant: complex, weights: np.ndarray, lost: np.ndarray, out: np.n
     """``out = constant + weights @ lost``"""
     for k in range(out.shape[1]):
         out[0, k], out[1, k] = constant.real, constant.imag
-    for term in range(len(weights)):
-        real, imag = weights[term].real, weights[term].imag
+    # Four terms at a time, because loading and storing `out` is most of the cost.
+    whole = len(weights) - len(weights) % 4
+    for t in range(0, whole, 4):
+        a, b, c, d = weights[t], weights[t + 1], weights[t + 2], weights[t + 3]
         for k in range(out.shape[1]):
-            out[0, k] += real * lost[term, k]
-            out[1, k] += imag * lost[term, k]
+            p, q, r, s = lost[t, k], lost[t + 1, k], lost[t + 2, k], lost[t + 3, k]
+            out[0, k] += a.real * p + b.real * q + c.real * r + d.real * s
+            out[1, k] += a.imag * p + b.imag * q + c.imag * r + d.imag * s
+    for t in range(whole, len(weights)):
+        a = weights[t]
+        for k in range(out.shape[1]):
+            out[0, k] += a.real * lost[t, k]
+            out[1, k] += a.imag * lost[t, k]
 
 
 @kernel

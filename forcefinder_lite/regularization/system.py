@@ -89,8 +89,8 @@ class System:
 
     @cached_property
     def _status(self) -> tuple[np.ndarray, np.ndarray]:
-        # One cheap pass, so blocks can be far larger than for a factorization.
-        return map_lines(_status, self.matrices, self.columns, line_bytes=self.line_bytes // 8)
+
+        return map_lines(_status, self.matrices, self.columns, line_bytes=self.line_bytes)
 
     def block(self, lines: slice | np.ndarray) -> System:
         """Some of the lines, in memory and in double precision, with missing lines as zeros."""

@@ -1,6 +1,6 @@
 """The truncated singular value decomposition, and the pseudo-inverse."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -49,7 +49,7 @@ class TSVD(Tuned):
         super().__post_init__()
         if not isinstance(self.parameter, Rule) and (self.parameter % 1 > 0).any():
             raise ValueError(
-                f"The rank must be a whole number, got {self.parameter[self.parameter % 1 > 0][0]}. "
+                f"The rank must be a whole number, got {self.parameter}. "
                 "To truncate by the size of the singular values, give condition=."
             )
 
@@ -63,7 +63,7 @@ class TSVD(Tuned):
         if self.condition is not None:
             check_per_line(self.condition, "condition", system)
         if self.parameter is None:
-            return replace(self, parameter=most)
+            return self
         if not isinstance(self.parameter, Rule) and (self.parameter > most).any():
             raise ValueError(
                 f"With {responses} responses and {sources} sources the rank can be at most "
@@ -74,8 +74,8 @@ class TSVD(Tuned):
     def factor(self, system: System) -> TruncationFamily:
         return TruncationFamily(system, self.condition)
 
-    def choose(self, family: Any) -> np.ndarray:
-        return family.full_rank if self.parameter is None else super().choose(family)
+    def _given(self, system: System) -> np.ndarray:
+        return system.per_line(min(system.shape[1:3]) if self.parameter is None else self.parameter)
 
     def line_bytes(self, system: System) -> int:
         return 5 * system.line_bytes

@@ -18,6 +18,7 @@ from .solution import Solution
 from .system import System
 
 _CANDIDATES = 100
+_OFF_LATTICE = 0.01  # or round-off would decide on which side of it the first line falls
 _POOLED_STRETCH = 4096  # lines whose scores are held at once
 
 
@@ -53,7 +54,10 @@ class Tuned(Regularizer):
         """[line]: the given parameter, or the one that the rule picks for each line by itself."""
         if isinstance(self.parameter, Rule):
             return self.parameter.bind(family.system).solve(family).parameter
-        return family.system.per_line(self.parameter)
+        return self._given(family.system)
+
+    def _given(self, system: System) -> np.ndarray:
+        return system.per_line(self.parameter)
 
     def bind(self, system: System) -> Tuned:
         if isinstance(self.parameter, Rule):
@@ -68,7 +72,7 @@ class Tuned(Regularizer):
         path = self.factor(system[line : line + 1]).path()
         rule, score = self.bind(system).parameter, None
         if isinstance(rule, Rule) and _pools(rule, system):
-            score = self._pooled_scores(rule, system, line, line + 1)[1][0]
+            score = self._pooled_scores(rule, rule.informed(system), line, line + 1)[1][0]
         elif isinstance(rule, Rule):
             score = rule.score(path)[0]
         norms = np.sqrt(path.residual[0]), np.sqrt(path.norm[0])
@@ -86,9 +90,9 @@ class Tuned(Regularizer):
             )
         rule = self.parameter
         if not isinstance(rule, Rule):
-            parameter = system.per_line(self.parameter)
+            parameter = self._given(system)
         elif _pools(rule, system):
-            parameter = self._choose_pooled(rule, system)
+            parameter = self._choose_pooled(rule, rule.informed(system))
         else:
             solve = partial(self._solve_by_rule, rule)
             return Solution(*_map_usable(solve, system, line_bytes=self.line_bytes(system)))
@@ -122,8 +126,9 @@ class Tuned(Regularizer):
             partial(self._score, rule), system, line_bytes=self.line_bytes(system), lines=window
         )
         first = system.usable.argmax()
-        origin = np.log(self.factor(system[first : first + 1]).path().strength[0, 0])
-        pool_scores(scores, levels - origin, np.array(system.usable[window]), reach)
+        sample = self.factor(system[first : first + 1]).path()
+        levels -= np.log(sample.strength[0, 0]) + _OFF_LATTICE
+        pool_scores(scores, levels, np.array(system.usable[window]), reach, sample.continuous)
         inner = slice(start - window.start, stop - window.start)
         return parameters[inner], scores[inner]
 

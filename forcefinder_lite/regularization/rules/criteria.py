@@ -6,7 +6,11 @@ import numpy as np
 
 from ..noise import noise_variance
 from ..path import Path
+from ..system import System, power
 from .rule import Rule, log
+
+_SIGNIFICANT = 9.0  # in −2 log likelihood: three standard deviations
+_HOPELESS = 1e2  # a ceiling on the misfit, so that one clean line cannot outvote its neighbours
 
 
 class GCV(Rule):
@@ -29,31 +33,40 @@ class Evidence(Rule):
     def score(self, path: Path) -> np.ndarray:
         return -2 * path.log_evidence()
 
+    def pick(self, scores: np.ndarray) -> np.ndarray:
+        # On a clean square problem the evidence is nearly flat, and chance would set λ.
+        no_sign_of_noise = (scores[:, 0] - scores.min(axis=1)) * self.pool < _SIGNIFICANT
+        return np.where(no_sign_of_noise & (self.pool > 1), 0, super().pick(scores))
+
 
 class _InformationCriterion(Rule):
+    def informed(self, system: System) -> System:
+        from ..pooled_noise import with_noise
+
+        _, responses, sources, _ = system.shape
+        if self.pool == 1 or responses > sources:
+            return system
+        return with_noise(system, Evidence(pool=self.pool))
+
     def score(self, path: Path) -> np.ndarray:
+        # The noise level is held along the path, or an exact fit would be infinitely likely.
         system = path.system
         _, responses, sources, _ = system.shape
-        observations = system.draws * responses
-        if system.noise is None and responses > sources:
-            misfit = observations * log(path.residual)
+        if system.noise is not None:
+            noise_power = system.summed * system.noise_variance
+        elif responses > sources:
+            noise_power = path.residual[:, 0] / path.spare[:, 0]
         else:
-            # An exact fit would have an infinite likelihood, so the noise level must be held.
-            variance = noise_variance(system) if system.noise is None else system.noise_variance
-            floor = np.finfo(float).eps ** 2 * path.residual[:, -1]
-            expected = np.maximum(variance * system.summed, floor)
-            with np.errstate(invalid="ignore"):
-                misfit = system.draws * path.residual / expected[:, None]
-            misfit = np.minimum(misfit, _HOPELESS * observations)
-        return misfit + self._cost(system.draws * (responses - path.spare), observations)
+            noise_power = system.summed * noise_variance(system)
+        round_off = np.finfo(float).eps ** 2 * power(system.columns).sum(axis=1)
+        excess = path.residual - path.residual.min(axis=1, keepdims=True)
+        misfit = system.draws * excess / np.maximum(noise_power, round_off)[:, None]
+        observations, unknowns = system.draws * responses, system.draws * (responses - path.spare)
+        return np.minimum(misfit, _HOPELESS * observations) + self._cost(unknowns, observations)
 
     @abstractmethod
     def _cost(self, unknowns: np.ndarray, observations: float) -> np.ndarray:
         """The price of the fit. Both counts are of real numbers, so complex data count twice."""
-
-
-# Keeps one very clean line from outvoting all of its neighbours when scores are pooled.
-_HOPELESS = 1e2
 
 
 class AIC(_InformationCriterion):

@@ -19,7 +19,7 @@ class LeaveOneOut(Rule):
         return self
 
     def score(self, path: Path) -> np.ndarray:
-        return _score(path, _hold_out_each(np.arange(path.system.shape[1])))
+        return log(path.held_out(_hold_out_each(np.arange(path.system.shape[1]))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,33 +44,34 @@ class KFold(Rule):
     seed: int = 0
 
     def bind(self, system: System) -> Rule:
-        rows = np.arange(system.shape[1])
-        groups = None if self.groups is None else np.array(self.groups)
-        if groups is not None and groups.shape != rows.shape:
-            raise ValueError(
-                f"Expected a group for each of the {len(rows)} training responses, got shape "
-                f"{groups.shape}. spr.nodes has the right length and order."
-            )
-        if self.folds is None or isinstance(self.folds, Integral):
-            _, members = np.unique(rows if groups is None else groups, return_inverse=True)
-            available = members.max() + 1
-            count = min(5, available) if self.folds is None else int(self.folds)
-            _check_count(count, available)
-            folds = _hold_out_each(
-                np.random.default_rng(self.seed).permutation(available)[members] % count
-            )
-        elif hasattr(self.folds, "get_n_splits"):
-            folds = list(self.folds.split(rows[:, None], groups=groups))
-        else:
-            folds = self.folds
-        return replace(self, folds=_checked(folds, rows), groups=groups)
+        folds = self._split(system.shape[1])
+        # A splitter is asked once, since it may answer differently each time.
+        return self if self._is_count else replace(self, folds=folds, groups=None)
 
     def score(self, path: Path) -> np.ndarray:
-        return _score(path, self.folds)
+        return log(path.held_out(self._split(path.system.shape[1])))
 
+    @property
+    def _is_count(self) -> bool:
+        return self.folds is None or isinstance(self.folds, Integral)
 
-def _score(path: Path, folds: Folds) -> np.ndarray:
-    return log(path.held_out(folds))
+    def _split(self, responses: int) -> Folds:
+        rows = np.arange(responses)
+        if self.groups is not None and np.shape(self.groups) != rows.shape:
+            raise ValueError(
+                f"Expected a group for each of the {responses} training responses, got shape "
+                f"{np.shape(self.groups)}. spr.nodes has the right length and order."
+            )
+        if hasattr(self.folds, "get_n_splits"):
+            return _checked(list(self.folds.split(rows[:, None], groups=self.groups)), rows)
+        if not self._is_count:
+            return _checked(self.folds, rows)
+        _, members = np.unique(rows if self.groups is None else self.groups, return_inverse=True)
+        available = members.max() + 1
+        count = min(5, available) if self.folds is None else int(self.folds)
+        _check_count(count, available)
+        places = np.random.default_rng(self.seed).permutation(available)
+        return _hold_out_each(places[members] % count)
 
 
 def _hold_out_each(labels: np.ndarray) -> Folds:

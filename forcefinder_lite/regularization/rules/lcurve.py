@@ -6,20 +6,23 @@ from typing import Literal
 import numpy as np
 
 from ..path import Path
+from ..system import power
 from .rule import Rule, log
 
-# A corner has a steep leg, on which the sources grow faster than the residual falls. Their
-# product must rise by this factor there, or else the bend is only a wiggle.
-_STEEP_LEG = 1.5
-# Curvature is taken over this arc, in natural logarithms of the norms, to overlook tiny kinks.
-_ARC = 0.25
+_STEEP_LEG = np.log(2)  # how far the steep leg must rise above a corner
+_NEAR_FOOT = np.log(1.5)  # how far a corner may lie above the foot of that leg
+_ARC = 0.25  # curvature is taken over this arc, in natural logarithms, to overlook tiny kinks
+_STRAIGHT = 1e-2
+_NOTHING_EXPLAINED = 1e-2
+_ROUND_OFF = np.log(np.finfo(float).eps)
 
 
 @dataclass(frozen=True, eq=False)
 class LCurve(Rule):
     """Pick the corner of the log-log curve of the source norm against the residual norm.
 
-    A curve with no corner belongs to a well-posed line, which gets the least regularization.
+    A corner lies at the foot of a steep leg, on which the sources grow faster than the residual
+    falls. A curve with no such leg belongs to a well-posed line, and is not regularized.
 
     Parameters
     ----------
@@ -42,50 +45,55 @@ class LCurve(Rule):
                 raise ValueError(f"{name} must be one of {allowed}, got {getattr(self, name)!r}.")
 
     def score(self, path: Path) -> np.ndarray:
-        """From −1 at the best corner to 0 where there is none."""
+        """−1 at the best corner and 0 away from any. The first score is a vote on having one."""
+        from .curvature import signed_curvature
+
         residual, norm = _log_norm(path.residual), _log_norm(path.norm)
-        product = residual + norm
-        rise = np.maximum.accumulate(product, axis=1) - product
-        eligible = (rise > np.log(_STEEP_LEG)) & (norm > norm.max(axis=1, keepdims=True) - _DEPTH)
-        eligible &= _before_collapse(product)
         x = residual if self.x_axis == "residual" else log(path.strength) / 2
+        height, on_leg = _steep_leg(path, residual + norm)
+        above_foot = height - height.min(axis=1, keepdims=True, where=on_leg, initial=1e3)
+        eligible = on_leg & (above_foot < _NEAR_FOOT)
 
-        if self.corner == "curvature":
-            from .curvature import signed_curvature
-
-            merit = signed_curvature(x, norm, _ARC)
+        if self.corner == "distance":
+            merit = np.where(eligible, _nearness(x, norm, height, on_leg), 0)
         else:
-            merit = _nearness(x, norm, eligible)
-        merit = np.where(eligible & (merit > 1e-6), merit, 0)
-        merit[~merit.any(axis=1), 0] = 1
-        return -merit / merit.max(axis=1, keepdims=True)
-
-
-_DEPTH = 36.0
+            curvature = signed_curvature(x, norm, _ARC)
+            merit = np.where(eligible & (curvature > _STRAIGHT), curvature, 0)
+            # Where noise buries the signal, the leg is all there is, and its foot is the corner.
+            unbent = ~merit.any(axis=1, keepdims=True)
+            merit = np.where(eligible & unbent, _NEAR_FOOT - above_foot, merit)
+        scores = -merit / np.maximum(merit.max(axis=1, keepdims=True), np.finfo(float).tiny)
+        scores[:, 0] = np.where(eligible.any(axis=1), 1, -1)
+        return scores
 
 
 def _log_norm(squares: np.ndarray) -> np.ndarray:
     """The log of a norm over its largest value, cut off at round-off."""
     largest = np.maximum(squares.max(axis=1, keepdims=True), np.finfo(float).tiny)
-    return np.maximum(log(squares / largest) / 2, -_DEPTH)
+    return np.maximum(log(squares / largest) / 2, _ROUND_OFF)
 
 
-def _before_collapse(product: np.ndarray) -> np.ndarray:
-    """False on the last stretch, where the sources only shrink toward zero."""
-    later_peak = np.maximum.accumulate(product[:, ::-1], axis=1)[:, ::-1]
-    return later_peak > product + 1e-6
+def _steep_leg(path: Path, log_product: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The height of each point across the diagonal, and whether a steep leg rises above it.
+
+    Every path ends in a plunge, as the sources shrink to zero. Dividing their norm by the share
+    of the responses that they explain levels that plunge, so that it is not taken for the leg.
+    """
+    explained = 1 - path.residual / power(path.system.columns).sum(axis=1, keepdims=True)
+    height = log_product - np.log(np.maximum(explained, _NOTHING_EXPLAINED))
+    # The leg rises to least squares, unless the residual goes on from its top to zero.
+    fits_exactly = path.spare[:, :1] < 0.5
+    top = np.where(fits_exactly, np.maximum.accumulate(height, axis=1), height[:, :1])
+    return height, (top - height > _STEEP_LEG) & (explained > _NOTHING_EXPLAINED)
 
 
-def _nearness(x: np.ndarray, y: np.ndarray, eligible: np.ndarray) -> np.ndarray:
+def _nearness(x: np.ndarray, y: np.ndarray, height: np.ndarray, on_leg: np.ndarray) -> np.ndarray:
     """Positive, and the larger the nearer a point is to the lower left of the L."""
-    # The L runs from the top of its steep leg to the last point that could be its corner.
-    candidates = np.arange(x.shape[1])
-    product = x + y
-    first = np.where(np.cumsum(eligible, axis=1) == 0, product, -np.inf).argmax(axis=1)
-    last = np.minimum(np.where(eligible, candidates, 0).max(axis=1) + 1, candidates[-1])
+    top = np.where(np.cumsum(on_leg, axis=1) == 0, height, -np.inf).argmax(axis=1)
+    end = np.where(on_leg, np.arange(x.shape[1]), 0).max(axis=1)
 
-    def scaled(values: np.ndarray, origin: np.ndarray, end: np.ndarray) -> np.ndarray:
-        low, high = (np.take_along_axis(values, i[:, None], axis=1) for i in (origin, end))
+    def scaled(values: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+        low, high = (np.take_along_axis(values, i[:, None], axis=1) for i in (start, stop))
         return (values - low) / np.maximum(high - low, 1e-9)
 
-    return 1 / (1 + np.hypot(scaled(x, first, last), scaled(y, last, first)))
+    return 1 / (1 + np.hypot(scaled(x, top, end), scaled(y, end, top)))

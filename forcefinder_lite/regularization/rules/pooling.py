@@ -10,19 +10,27 @@ from ..jit import kernel
 _STEP = 0.25
 
 
-def pool_scores(scores: np.ndarray, levels: np.ndarray, usable: np.ndarray, reach: int) -> None:
+def pool_scores(
+    scores: np.ndarray, levels: np.ndarray, usable: np.ndarray, reach: int, continuous: bool
+) -> None:
     """Replace ``scores[line, candidate]`` by their mean over the usable lines within `reach`.
 
-    `levels` is the log strength of the candidates, from an origin that all lines share.
+    `levels` is the log strength of the candidates, from an origin that all lines share. On a path
+    that is not `continuous`, a candidate stands for every strength down to the one before it.
     """
     low, high = levels[usable, 0].min(), levels[usable, -1].max()
     lattice = _STEP * np.arange(np.floor(low / _STEP), np.ceil(high / _STEP) + 2)
-    _pool(scores, levels, usable, reach, lattice)
+    _pool(scores, levels, usable, reach, continuous, lattice)
 
 
 @kernel
 def _pool(
-    scores: np.ndarray, levels: np.ndarray, usable: np.ndarray, reach: int, lattice: np.ndarray
+    scores: np.ndarray,
+    levels: np.ndarray,
+    usable: np.ndarray,
+    reach: int,
+    continuous: bool,
+    lattice: np.ndarray,
 ) -> None:
     lines = len(scores)
     window = np.zeros((min(2 * reach + 1, lines), len(lattice)))
@@ -37,11 +45,13 @@ def _pool(
             count += 1
             row = window[entering % len(window)]
             _make_finite(scores[entering])
-            _interpolate(lattice, levels[entering], scores[entering], row)
+            _interpolate(lattice, levels[entering], scores[entering], continuous, row)
             for point in range(len(lattice)):
                 total[point] += row[point]
         if centre >= 0 and usable[centre]:
-            _interpolate(levels[centre], lattice, total, scores[centre])
+            _interpolate(levels[centre], lattice, total, continuous, scores[centre])
+            if not continuous:
+                _take_best_of_step(levels[centre], lattice, total, scores[centre])
             for candidate in range(scores.shape[1]):
                 scores[centre, candidate] /= count
 
@@ -61,14 +71,25 @@ def _make_finite(scores: np.ndarray) -> None:
 
 
 @kernel
-def _interpolate(wanted: np.ndarray, x: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
-    """`numpy.interp` for rising `wanted`, in one sweep."""
+def _interpolate(
+    wanted: np.ndarray, x: np.ndarray, y: np.ndarray, linear: bool, out: np.ndarray
+) -> None:
+    """`numpy.interp` for rising `wanted`, in one sweep; or else the next `y` up."""
     right = 0
     for i in range(len(wanted)):
         while right < len(x) and x[right] < wanted[i]:
             right += 1
-        if right == 0 or right == len(x):
+        if right == 0 or right == len(x) or not linear:
             out[i] = y[min(right, len(x) - 1)]
         else:
             share = (wanted[i] - x[right - 1]) / (x[right] - x[right - 1])
             out[i] = y[right - 1] + share * (y[right] - y[right - 1])
+
+
+@kernel
+def _take_best_of_step(levels: np.ndarray, x: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
+    candidate = 0
+    for point in range(len(x)):
+        while candidate < len(levels) - 1 and levels[candidate] < x[point]:
+            candidate += 1
+        out[candidate] = min(out[candidate], y[point])

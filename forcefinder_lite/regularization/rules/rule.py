@@ -35,6 +35,10 @@ class Rule(ABC):
         """Check the options against a whole system, and settle those that depend on it."""
         return self
 
+    def informed(self, system: System) -> System:
+        """The system, with whatever the pooled score must first learn from all of its lines."""
+        return system
+
     @abstractmethod
     def score(self, path: Path) -> np.ndarray:
         """[line, candidate]: lower is better, and changing units at most adds a constant."""

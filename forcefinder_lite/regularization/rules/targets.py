@@ -1,7 +1,7 @@
 """Rules that bring a norm to a given value."""
 
 from abc import abstractmethod
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -126,20 +126,21 @@ class Discrepancy(_Target):
     def bind(self, system: System) -> Rule:
         if self.noise is not None:
             check_per_line(self.noise, "noise", system)
-            return self
-        if system.noise is None:
+        elif system.noise is None:
             raise ValueError(
                 "The discrepancy principle needs the noise level, and got none. "
                 "Use Discrepancy(noise), or SPR(..., noise=)."
             )
-        return replace(self, noise=np.sqrt(system.noise_variance))
+        return self
 
     def pick(self, scores: np.ndarray) -> np.ndarray:
         return np.maximum(np.count_nonzero(scores <= 0, axis=1) - 1, 0)
 
     def _target(self, path: Path) -> np.ndarray:
-        _, responses, sources, _ = path.system.shape
-        power = path.system.summed * (self.safety * path.system.per_line(self.noise)[:, None]) ** 2
+        system = path.system
+        _, responses, sources, _ = system.shape
+        variance = system.noise_variance if self.noise is None else system.per_line(self.noise) ** 2
+        power = system.summed * self.safety**2 * variance[:, None]
         # By chance, the noise that no source can fit may use up the whole allowance. That must
         # not force a fit to the rest of the noise.
         least = path.residual[:, :1] + min(responses, sources) / 2 * power
