@@ -6,6 +6,7 @@ are found here for any operator and pair of conditions, as the roots of a small 
 
 from dataclasses import dataclass, replace
 from itertools import product
+from math import gcd
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def corner_functions(problem: Problem, forced: bool) -> list[CornerFunctions]:
     corners = problem.domain.corners
     if not corners:
         return []
-    plain = not forced and _is_plain(problem)
+    stride = 1 if forced else _stride(problem)
     families = []
     for index, corner in enumerate(corners):
         if any(problem.has(Periodic, side) or not problem.boundary[side] for side in corner.sides):
@@ -72,21 +73,23 @@ def corner_functions(problem: Problem, forced: bool) -> list[CornerFunctions]:
         others = np.array([other.point for other in corners[index + 1 :] + corners[:index]])
         frames = _frames(problem, corner, others)
         exponents = _exponents(problem, corner, frames) if frames else []
-        powers = _series(exponents, problem.operator.order // 2, plain and len(frames) == 1)
+        powers = _series(exponents, problem.operator.order // 2, stride)
         families += [replace(frame, powers=powers) for frame in frames if powers.size]
     return families
 
 
-def _is_plain(problem: Problem) -> bool:
-    """Whether the series at a corner runs in even powers of r, with no logarithm."""
+def _stride(problem: Problem) -> int:
+    """The step between the powers of r in a corner's series: 1, unless the problem is uniform."""
     points, edges = problem.sample()
-    fields = [*problem.expand(points).values(), problem.weigh(points)]
-    even = all(sum(order) % 2 == 0 for order in problem.expand(points[:1]))
-    stated = [
-        c.expand(edge) for side, edge in edges.items() for c in problem.conditions(side, edge)
-    ]
-    pure = all(len({sum(order) for order in expansion}) == 1 for expansion in stated)
-    return even and pure and all((field == field[0]).all() for field in fields)
+    operator = problem.expand(points)
+    uniform = all(
+        (field == field[0]).all() for field in [*operator.values(), problem.weigh(points)]
+    )
+    for side, edge in edges.items():
+        uniform &= all(
+            len(set(map(sum, c.expand(edge)))) == 1 for c in problem.conditions(side, edge)
+        )
+    return gcd(*map(sum, operator)) if uniform else 1
 
 
 def _frames(problem: Problem, corner: Corner, others: np.ndarray) -> list[CornerFunctions]:
@@ -144,17 +147,19 @@ def _exponents(problem: Problem, corner: Corner, frames: list[CornerFunctions]) 
     return [*found, *found.conj()]
 
 
-def _series(exponents: list[complex], half: int, plain: bool) -> np.ndarray:
+def _series(exponents: list[complex], half: int, stride: int) -> np.ndarray:
     """The powers ``[a or b, function]`` that the lower-order terms add to each exponent."""
     powers: dict[tuple[complex, int], tuple[complex, int]] = {}
     for mu in exponents:
         whole = abs(mu - round(mu.real)) < 1e-5
-        if whole and plain:
+        if whole and stride > 1:
             continue  # a polynomial, which the sines already hold
         shifts = (-LOG_STEP, LOG_STEP) if whole else (0,)
-        for rise, shift in product(range(0, LARGEST_EXPONENT, 2 if plain else 1), shifts):
+        for rise, shift in product(range(0, LARGEST_EXPONENT, stride), shifts):
             degree = (round(mu.real) if whole else mu) + rise + shift
-            for bars in range(rise // 2, rise // 2 + half) if plain else range(rise + half):
+            most = rise // min(stride, 2) + half - 1
+            # A uniform membrane's series is a Bessel function's, with one term to each power.
+            for bars in [most] if (half, stride) == (1, 2) else range(most + 1):
                 powers[complex(np.round(degree, 6)), bars] = (degree - bars, bars)
     return np.array(list(powers.values()), dtype=complex).T
 

@@ -19,7 +19,7 @@ MARGINS = {1: (2, 10, 20, 36, 64, 120, 220, 400, 700), 2: (1.5, 4, 8, 13, 19, 26
 MAX_FEATURES = 2200
 # Widening aims for GOAL, but past CHEAP_FEATURES it goes on only to reach the tolerance.
 GOAL = 2e-12
-CHEAP_FEATURES = 450
+CHEAP_FEATURES = 380
 
 Candidate = TypeVar("Candidate")
 Draft = TypeVar("Draft", bound=Fit)
@@ -93,7 +93,7 @@ def confirm(
 
 def affordable_steps(network: Network) -> int:
     """Training gains digits on a narrow network. On a wide one it gains little, at a high price."""
-    return int(np.clip(2.5e5 / network.size**2, 1, 30))
+    return int(np.clip(1.3e5 / network.size**2, 1, 30))
 
 
 def _spread(count: int, dimension: int, rng: np.random.Generator) -> np.ndarray:
