@@ -1,0 +1,133 @@
+"""Writing functions as datasets 58 and 58b.
+
+pyuff cannot write spectra, and rounds frequencies to six digits, so the records are made here.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ..data.dofs import Dof
+from .function import CODES, Function
+from .labelled_units import ends_of_ratio
+from .nodes import Numbers, numbered, packed_notes
+from .uff_units import UnitSystem, data_type
+
+_ASCII = str.maketrans({"²": "^2", "³": "^3", "·": "*", "µ": "u", "μ": "u", "°": "deg"})
+
+
+@dataclass(frozen=True)
+class _Abscissa:
+    """Either an even one, by its `start` and `step`, or the `fields` of all of its points."""
+
+    start: float = 0.0
+    step: float = 0.0
+    fields: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> "_Abscissa":
+        start, steps = float(points[0]), np.arange(len(points))
+        mean = float(points[-1] - start) / max(len(points) - 1, 1)
+        for step in float(f"{mean:.12g}"), float(points[:2][-1] - start), mean:
+            if np.array_equal(start + step * steps, points):
+                return cls(start, step)
+        if np.allclose(start + mean * steps, points, 1e-12, 0):
+            return cls(start, mean)
+        return cls(fields=[_field(point) for point in points.tolist()])
+
+
+def write_uff(file: BinaryIO, functions: Sequence[Function], binary: bool) -> None:
+    numbers = numbered(functions)
+    ends = [(f.unit, f.response) for f in functions]
+    ends += [(f.reference_unit, f.reference) for f in functions]
+    system = UnitSystem.fitting((unit, numbers[label][1]) for unit, label in dict.fromkeys(ends))
+    if system:
+        file.write(system.dataset().encode())
+    distinct = {id(function.abscissa): function.abscissa for function in functions}
+    abscissas = {key: _Abscissa.of(points) for key, points in distinct.items()}
+    for index, function in enumerate(functions, 1):
+        abscissa = abscissas[id(function.abscissa)]
+        is_complex = np.iscomplexobj(function.values)
+        table = np.ascontiguousarray(function.values, "<c16" if is_complex else "<f8").view("<f8")
+        header = _header(function, index, numbers, abscissa)
+        # In binary, an uneven abscissa has single precision, and readers disagree on its layout.
+        if binary and not abscissa.fields:
+            form = f"b{1:6d}{2:6d}{11:12d}{table.nbytes:12d}{0:6d}{0:6d}{0:12d}{0:12d}"
+            file.write(f"    -1\n    58{form}\n{header}".encode())
+            file.write(table.data)
+        else:
+            text = _text(table.reshape(len(function.values), -1), abscissa.fields)
+            file.write(f"    -1\n    58\n{header}{text}".encode())
+        file.write(b"    -1\n")
+
+
+def _header(function: Function, index: int, numbers: Numbers, abscissa: _Abscissa) -> str:
+    units = function.unit, function.reference_unit
+    labels = _unit_label(units[0]), _unit_label(units[1])
+    start, step = _field(abscissa.start), _field(abscissa.step)
+    more: dict[str, Any] = {}
+    if (ends_of_ratio(*labels) if function.type == "FRF" else (labels[0], "")) != units:
+        more["units"] = units
+    if (float(start), float(step)) != (abscissa.start, abscissa.step):
+        more["abscissa"] = abscissa.start, abscissa.step
+    notes = [*packed_notes(function, numbers, 3, **more), "NONE", "NONE", "NONE"]
+    ends = "".join(
+        f" {_entity(label, numbers):10.10}{numbers[label][0]:10d}{numbers[label][1]:4d}"
+        for label in (function.response, function.reference)
+    )
+    precision = 6 if np.iscomplexobj(function.values) else 4
+    even, over_time = not abscissa.fields, function.abscissa_unit == "s"
+    lines = [
+        _printable(function.title),
+        notes[0],
+        "NONE",
+        *notes[1:3],
+        f"{CODES.get(function.type, 0):5d}{index:10d}{0:5d}{function.case:10d}{ends}",
+        f"{precision:10d}{len(function.values):10d}{even:10d}{start}{step}{_field(0.0)}",
+        _axis(17, "Time", "s") if over_time else _axis(18, "Frequency", "Hz"),
+        _axis(data_type(units[0]), "", labels[0]),
+        _axis(data_type(units[1]), "", labels[1]),
+        _axis(0, "", ""),
+    ]
+    return "".join(f"{line:80.80}\n" for line in lines)
+
+
+def _text(table: np.ndarray, abscissa: Sequence[str]) -> str:
+    """[point, part] as lines of text, with the `abscissa` if it is uneven."""
+    points, parts = table.shape
+    point, per_line = "%20.12E" * parts, 4 // parts
+    if abscissa:
+        table = np.column_stack([np.array(abscissa, object), table.astype(object)])
+        point, per_line = "%s" + point, 2 // parts
+    lines, rest = divmod(points, per_line)
+    layout = (point * per_line + "\n") * lines + point * rest + "\n" * bool(rest)
+    return layout % tuple(table.ravel().tolist())
+
+
+def _axis(code: int, name: str, unit: str) -> str:
+    return f"{code:10d}{0:5d}{0:5d}{0:5d} {name or 'NONE':20} {unit or 'NONE':20}"
+
+
+def _field(number: float) -> str:
+    """Thirteen columns, with as many digits as fit after a blank."""
+    if float(usual := f"{number:13.5E}") == number:
+        return usual
+    texts = (f"{number:#.{digits}G}" for digits in range(11, 0, -1))
+    return next(text for text in texts if len(text) <= 12).rjust(13)
+
+
+def _entity(label: str, numbers: Numbers) -> str:
+    node = Dof.parse(label).node
+    return "NONE" if node in ("", str(numbers[label][0])) else _printable(node)
+
+
+def _unit_label(unit: str) -> str:
+    label = unit.translate(_ASCII).strip()
+    return label if len(label) <= 20 and label == _printable(label) else ""
+
+
+def _printable(text: str) -> str:
+    """Users' text on one line of ASCII. Without runs of blanks, it cannot pass for a delimiter."""
+    return " ".join("".join(c if " " <= c <= "~" else "?" for c in text).split())
