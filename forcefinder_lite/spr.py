@@ -5,18 +5,20 @@ from __future__ import annotations
 import sys
 import warnings
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from traceback import walk_stack
 from typing import Any
 
 import numpy as np
 
-from .data import LineSignal
+from .data import LineSignal, Signal, Spectra
 from .data.frequencies import describe_axis, describe_bands
 from .estimate import Estimate
 from .problem import Problem
 from .regularization import TSVD, Bayes, ElasticNet, PseudoInverse, Regularizer, Tikhonov
 from .regularization.blocks import map_lines
+from .regularization.factors import decompose
 
 
 class SPR(Problem):
@@ -77,6 +79,31 @@ class SPR(Problem):
     def elastic_net(self, parameter: Any = None, **options: Any) -> Estimate:
         """Minimize ``‖X − HF‖² + λ(α‖F‖₁ + (1 − α)‖F‖²)``. See `ElasticNet`."""
         return self.solve(ElasticNet(parameter, **options))
+
+    def with_responses(self, responses: Any) -> SPR:
+        """This problem at another operating point, measured with the same channels.
+
+        All the problems that are made this way share one SVD of the FRFs, which is kept in
+        memory. Each still gets a parameter of its own.
+        """
+        if not isinstance(responses, Signal):
+            if self.responses.dofs:
+                raise TypeError(
+                    "The earlier responses have labels, and got a bare array, whose order is in "
+                    "doubt. Give Spectra(values, frequencies, dofs)."
+                )
+            responses = Spectra(responses, self.frequencies)
+        old = self.responses
+        responses = responses.aligned(old.dofs, old.shape[1], old.units, "the earlier responses")
+        other = replace(self, responses=responses, frequencies=None)
+        if isinstance(responses, LineSignal) and len(other.frequencies) == len(self.frequencies):
+            system = replace(other.system, decomposition=self._decomposition)
+            vars(other).update(system=system, _decomposition=self._decomposition)
+        return other
+
+    @cached_property
+    def _decomposition(self) -> tuple[np.ndarray, ...]:
+        return decompose(self.matrices)
 
     def normalized(self) -> SPR:
         """This problem, weighted so that the rows and the columns of each FRF matrix are of

@@ -111,6 +111,16 @@ def random_forces(frf: FRF, *, level_range_db: float = 15, seed: int = 0) -> Spe
     )
 
 
+def smooth_forces(frf: FRF, *, seed: int = 0) -> Spectra:
+    """Forces of random phase whose size is a smooth curve with one hump, easy to follow by eye."""
+    rng, count, frequencies = np.random.default_rng(seed), frf.shape[2], frf.frequencies
+    share = frequencies[:, None] / frequencies[-1]
+    humps = np.exp(-(((share - rng.permutation(np.linspace(0.25, 0.8, count))) / 0.12) ** 2))
+    size = np.geomspace(3, 1, count) * (1 - 0.7 * share + 1.5 * humps)
+    phase = np.exp(2j * np.pi * rng.random(size.shape))
+    return Spectra(size * phase, frequencies, frf.sources, frf.source_units)
+
+
 def add_noise(responses: Any, snr_db: float, *, seed: int = 0) -> Any:
     """`Spectra` or a `TimeHistory` with white noise, `snr_db` below their overall RMS level."""
     values, rng = responses.values, np.random.default_rng([seed, 1])

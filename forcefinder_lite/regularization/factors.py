@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from .blocks import map_lines
 from .system import System, adjoint, power
 
 _EPSILON = np.finfo(float).eps
@@ -44,7 +46,7 @@ class Factors:
     def of(cls, system: System, penalty: np.ndarray | None = None) -> Factors:
         """Factor a block, for the penalty ``‖penalty @ sources‖²`` or else ``‖sources‖²``."""
         if penalty is None:
-            return cls(system, *_decompose(system.matrices))
+            return cls(system, *(system.decomposition or _decompose(system.matrices)))
         return cls(system, *_decompose_with_penalty(system.matrices, penalty))
 
     @cached_property
@@ -87,6 +89,17 @@ class Factors:
     def inverse(self, filters: np.ndarray) -> np.ndarray:
         """[line, source, response] for ``filters[line, term]``."""
         return (self.right * filters[:, None, :]) @ adjoint(self.left)
+
+
+def decompose(matrices: Any) -> tuple[np.ndarray, ...]:
+    """The part of `Factors` that any responses can share, for all lines. NaN lines count as zero."""
+    line_bytes = 64 * matrices.shape[1] * matrices.shape[2]
+    return map_lines(_decompose_finite, matrices, line_bytes=line_bytes)
+
+
+def _decompose_finite(matrices: np.ndarray) -> tuple[np.ndarray, ...]:
+    finite = np.isfinite(matrices).all(axis=(1, 2), keepdims=True)
+    return _decompose(np.where(finite, matrices, 0).astype(complex))
 
 
 def _decompose(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +32,8 @@ class System:
         The known standard deviation of the noise in one measurement.
     positions : [line], optional
         For a block, where its lines lie in the whole system.
+    decomposition : optional
+        What `factors.decompose` gave for these matrices, so that it need not be done again.
     """
 
     matrices: Any
@@ -41,6 +43,7 @@ class System:
     matrix_std: Any = None
     noise: np.ndarray | None = None
     positions: np.ndarray | None = None
+    decomposition: tuple[np.ndarray, ...] | None = None
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -113,6 +116,7 @@ class System:
             cut(self.matrix_std),
             cut(self.noise),
             self._positions[lines],
+            self.decomposition and tuple(array[lines] for array in self.decomposition),
         )
         vars(block)["_status"] = missing, self.usable[lines]  # spares the block its own pass
         return block
@@ -131,7 +135,7 @@ class System:
     def rows(self, responses: np.ndarray) -> System:
         """A block with only some of its responses, for cross-validation."""
         matrices, columns = self.matrices[:, responses], self.columns[:, responses]
-        return replace(self, matrices=matrices, columns=columns, matrix_std=None, noise=None)
+        return System(matrices, columns, self.frequencies, self.averages, positions=self.positions)
 
 
 def power(values: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ class Tikhonov(Tuned):
         return RidgeFamily(system, self.penalty)
 
     def solve_at(self, block: System, parameter: np.ndarray) -> Solution:
-        if self.penalty is not None:
+        if self.penalty is not None or block.decomposition:
             return super().solve_at(block, parameter)
         ridge = parameter.astype(float)
         return solve_by_qr(block, ridge, ridge, super().solve_at)

@@ -93,4 +93,6 @@ class PseudoInverse(TSVD):
         return True
 
     def solve_at(self, block: System, parameter: np.ndarray) -> Solution:
+        if block.decomposition:
+            return super().solve_at(block, parameter)
         return solve_by_qr(block, np.zeros(len(block)), parameter, super().solve_at)

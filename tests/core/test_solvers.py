@@ -134,3 +134,20 @@ def test_load_cases_share_one_operator(random_problem):
 def test_bad_options_are_explained(random_problem, call, message):
     with pytest.raises(ValueError, match=message):
         call(ffl.SPR(*random_problem()[:3]))
+
+
+def test_a_campaign_shares_one_svd(random_problem, monkeypatch):
+    frfs, responses, frequencies, _ = random_problem(lines=40)
+    frf = ffl.FRF(frfs, frequencies, [f"{node}Z+" for node in range(9)])
+    options = {"validation": ["3Z+"], "response_weights": {"1Z+": 5}}
+    points = [
+        ffl.Spectra(np.roll(responses, k, axis=0), frequencies, frf.responses) for k in (1, 2)
+    ]
+    calls = ffl.SPR.pinv, ffl.SPR.tikhonov, ffl.SPR.tsvd, lambda spr: spr.tikhonov("loo")
+    expected = [call(ffl.SPR(frf, points[1], **options)).sources for call in calls]
+
+    spr = ffl.SPR(frf, responses, **options).with_responses(points[0])
+    monkeypatch.delattr(np.linalg, "svd")
+    monkeypatch.delattr(np.linalg, "qr")
+    other = spr.with_responses(points[1].select(range(8, -1, -1)))
+    assert_allclose([call(other).sources for call in calls], expected, atol=1e-9)
