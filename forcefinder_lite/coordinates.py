@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .data import Transform
 from .data.arrays import sealed, spread
-from .data.dofs import Labels, locate
-from .data.units import Units
+from .data.dofs import Labels, locate, pick
+from .data.units import Units, ratio
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,7 @@ def line_up(
         if not transform.dofs:
             transform = transform.over(given_order, count, None, what)
         transform = transform.over(dofs, count, units, what).on_lines(frequencies)
+        _refuse_mixed_units(transform, side)
         given_order = dofs = transform.coordinates
         count = len(transform.names)
     if weights is not None:
@@ -126,6 +128,19 @@ def line_up(
         if given_order != dofs:
             weights = sealed(weights[:, locate(dofs, given_order, count, what)[0]])
     return transform, weights
+
+
+def _refuse_mixed_units(transform: Transform, side: Channels) -> None:
+    """A coordinate may combine different quantities, but not one quantity in two units."""
+    used = (transform.matrix != 0).reshape(-1, *transform.matrix.shape[-2:]).any(axis=0)
+    for name, channels in zip(transform.names, used, strict=True):
+        units = sorted({unit for unit in pick(side.units, np.flatnonzero(channels)) or () if unit})
+        for one, other in combinations(units, 2):
+            if ratio(one, other) not in (None, 1):
+                raise ValueError(
+                    f"Expected one unit among {side.description} that make up {name}, got "
+                    f"{one!r} and {other!r}. Convert the FRFs first, with frf.to()."
+                )
 
 
 def checked_weights(given: Any, name: str, labels: Labels, shape: tuple[int, int]) -> np.ndarray:

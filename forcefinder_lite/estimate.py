@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from .diagnostics import Diagnostics, diagnose
 from .problem import Problem
 from .regularization import Curve, Regularizer, Solution, System, Tuned
 from .regularization.blocks import map_lines
+from .regularization.cached import cached_property
 from .regularization.pooled_noise import with_noise
 from .summary import as_html, as_text
 

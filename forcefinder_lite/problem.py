@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from .data.dofs import Dof, Labels, locate, pick
 from .data.frequencies import checked_frequencies, match_lines, resample
 from .data.units import conversion_factors
 from .regularization import System
+from .regularization.cached import cached_property
 
 
 @dataclass(frozen=True, eq=False, repr=False)

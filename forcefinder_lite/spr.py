@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 import warnings
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from traceback import walk_stack
 from typing import Any
@@ -18,6 +17,7 @@ from .estimate import Estimate
 from .problem import Problem
 from .regularization import TSVD, Bayes, ElasticNet, PseudoInverse, Regularizer, Tikhonov
 from .regularization.blocks import map_lines
+from .regularization.cached import cached_property
 from .regularization.factors import decompose
 
 

@@ -170,7 +170,8 @@ class FRF:
     def for_sources(self, sources: Signal) -> FRF:
         """The same FRFs, with their columns in the order, directions and units of `sources`."""
         frf = self.select(sources=sources.dofs) if sources.dofs and self.sources else self
-        return frf.scaled(conversion_factors(sources.units, frf.source_units, sources.names))
+        factors = conversion_factors(sources.units, frf.source_units, sources.names)
+        return frf.scaled(factors, source_units=sources.units)
 
     def scaled(self, factors: Any, **changes: Any) -> FRF:
         """The values times `factors`, which broadcast against them, with their uncertainty."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .blocks import map_lines
+from .cached import cached_property
 from .system import System, adjoint, power
 
 _EPSILON = np.finfo(float).eps
@@ -92,7 +92,7 @@ class Factors:
 
 
 def decompose(matrices: Any) -> tuple[np.ndarray, ...]:
-    """The part of `Factors` that any responses can share, for all lines. NaN lines count as zero."""
+    """The part of `Factors` that any responses can share, for all lines. A NaN line is zero."""
     line_bytes = 64 * matrices.shape[1] * matrices.shape[2]
     return map_lines(_decompose_finite, matrices, line_bytes=line_bytes)
 

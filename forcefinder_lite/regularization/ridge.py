@@ -1,10 +1,10 @@
 """Tikhonov's filter, ``s² / (s² + λ)``, along a row of λ."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from .cached import cached_property
 from .factors import Factors
 from .path import Family, Folds, Path, at
 from .solution import Solution

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .blocks import map_lines
+from .cached import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,10 @@
 """The filter that keeps the largest singular values whole and drops the rest."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from .cached import cached_property
 from .factors import Factors
 from .path import Family, Path, at
 from .solution import Solution

@@ -83,21 +83,24 @@ class Tuned(Regularizer):
         return 3 * system.line_bytes + 8 * _CANDIDATES * (3 * min(system.shape[1:3]) + 6)
 
     def _solve(self, system: System) -> Solution:
+        rule, (lines, _, sources, columns) = self.parameter, system.shape
+        parameter = np.zeros(lines) if isinstance(rule, Rule) else self._given(system)
         if not system.usable.any():
-            lines, _, sources, columns = system.shape
             return Solution.exact(
-                np.zeros((lines, sources, columns), system.dtype), np.zeros(lines)
+                np.zeros((lines, sources, columns), system.dtype), 1.0 * parameter
             )
-        rule = self.parameter
-        if not isinstance(rule, Rule):
-            parameter = self._given(system)
-        elif _pools(rule, system):
-            parameter = self._choose_pooled(rule, rule.informed(system))
-        else:
+        if isinstance(rule, Rule) and not _pools(rule, system):
             solve = partial(self._solve_by_rule, rule)
             return Solution(*_map_usable(solve, system, line_bytes=self.line_bytes(system)))
+        if isinstance(rule, Rule):
+            parameter = self._choose_pooled(rule, rule.informed(system))
         line_bytes = 4 * system.line_bytes
-        return Solution(*_map_usable(self._solve_given, system, parameter, line_bytes=line_bytes))
+        solution = Solution(
+            *_map_usable(self._solve_given, system, parameter, line_bytes=line_bytes)
+        )
+        if solution.parameter.dtype.kind == "f":  # a given λ also stands at the zero lines
+            solution.parameter[~system.usable] = parameter[~system.usable]
+        return solution
 
     def _solve_by_rule(self, rule: Rule, block: System) -> tuple[Any, ...]:
         return rule.solve(self.factor(block)).arrays()

@@ -127,3 +127,9 @@ def test_inputs_and_results_cannot_change():
         estimate.sources = None
     with pytest.raises(AttributeError):
         spr.frfs = None
+
+
+def test_a_transform_does_not_add_g_to_metres_per_second_squared():
+    mixed = FRF.to(response_units=["g"] + 5 * ["m/s²"])
+    with pytest.raises(ValueError, match=r"'g' and 'm/s²'.*frf\.to"):
+        ffl.SPR(mixed, MEASURED, response_transform=np.tri(6))
