@@ -1,0 +1,242 @@
+"""From raw records to FRFs, CPSDs and spectra, by averaging windowed frames."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .arrays import sealed
+from .averaging import (
+    cross_power,
+    frame_samples,
+    frame_spectra,
+    frame_starts,
+    independent_frames,
+    one_sided,
+)
+from .cpsd import CPSD
+from .dofs import locate
+from .filtering import reader
+from .frf import FRF
+from .spectra import Spectra
+from .time_history import TimeHistory
+
+Records = TimeHistory | Sequence[TimeHistory]
+
+_UNEXCITED = 1e-10  # of the mean power of the sources: the round-off of single precision
+
+
+def estimate_cpsd(
+    records: Records, frame: float | None = None, *, overlap: float = 0.5, window: Any = None
+) -> CPSD:
+    """The one-sided ``E[x xᴴ]`` of one or several records, by Welch's method.
+
+    Entry ``[i, j]`` is ``scipy.signal.csd(x_j, x_i, detrend=False)``, in that order.
+
+    Parameters
+    ----------
+    records
+        A `TimeHistory`, or several of the same channels.
+    frame
+        In seconds; its reciprocal is the line spacing. By default each record is one frame.
+    overlap
+        The share of a frame that the next one covers too.
+    window
+        What `scipy.signal.get_window` takes. By default a Hann window, or none if each record
+        is one frame, as suits impacts and whole periods.
+    """
+    runs = _as_runs(records, "records")
+    density, frequencies, averages, _ = _average([[run] for run in runs], frame, overlap, window)
+    return CPSD(sealed(density), frequencies, runs[0].dofs, runs[0].units, averages)
+
+
+def estimate_spectra(
+    records: Records,
+    frame: float | None = None,
+    *,
+    reference: Any = None,
+    overlap: float = 0.5,
+    window: Any = None,
+) -> Spectra:
+    """Spectra with a common phase, scaled so that a cosine on a line reads its amplitude.
+
+    Parameters
+    ----------
+    records, frame, overlap, window
+        As for `estimate_cpsd`.
+    reference
+        The label or index of a channel. The spectra are then ``G_xr / √G_rr``: the part of each
+        channel that is coherent with the reference, with the phase relative to it. With no
+        reference, the phase refers to the start of each frame, and each frame is a load case.
+    """
+    runs = _as_runs(records, "records")
+    first, taper = runs[0], _window(runs, frame, window)
+    frequencies = np.fft.rfftfreq(len(taper), 1 / first.sample_rate)
+    scale = one_sided(len(taper))[:, None] / taper.sum()
+    frames = [
+        (reader((0, run.values)), frame_starts(run.shape[0], len(taper), overlap)) for run in runs
+    ]
+    if reference is None:
+        values = np.concatenate([frame_spectra(*run, taper) for run in frames], axis=2)
+        values = values[:, :, 0] * scale if values.shape[2] == 1 else values * scale[:, :, None]
+        return Spectra(sealed(values), frequencies, first.dofs, first.units)
+    (index,), (sign,) = locate([reference], first.dofs, first.shape[1], "the channels")
+    total = sum(cross_power(partial(frame_spectra, read, window=taper), x) for read, x in frames)
+    cross = np.asarray(total)[:, :, index] / sum(len(starts) for _, starts in frames)
+    level = np.sqrt(cross[:, index, None].real)
+    values = sign * scale * cross / np.where(level > 0, level, np.inf)
+    return Spectra(sealed(values), frequencies, first.dofs, first.units)
+
+
+def estimate_frf(
+    responses: Records,
+    sources: Records,
+    frame: float | None = None,
+    *,
+    method: str = "H1",
+    overlap: float = 0.5,
+    window: Any = None,
+) -> FRF:
+    """FRFs from records of the responses and of the measured sources that caused them.
+
+    The result has the multiple `coherence` of each response, and the `std` of each value. Lines
+    at which the sources are silent or move as one are NaN, or are left off at the band's edges.
+
+    Parameters
+    ----------
+    responses, sources
+        A `TimeHistory` each, or one for each run.
+    method
+        ``"H1"``, ``G_xf G_ff⁻¹``, is unbiased by noise on the responses. ``"H2"``,
+        ``G_xx G_fx⁻¹``, is unbiased by noise on the sources.
+    frame, overlap, window
+        As for `estimate_cpsd`.
+    """
+    if method not in ("H1", "H2"):
+        raise ValueError(f"method must be 'H1' or 'H2', got {method!r}.")
+    outputs, inputs = _as_runs(responses, "responses"), _as_runs(sources, "sources")
+    sizes = [[(run.shape[0], run.sample_rate) for run in side] for side in (outputs, inputs)]
+    if sizes[0] != sizes[1]:
+        raise ValueError(
+            "Responses and sources must be recorded together, but as (samples, rate) their runs "
+            f"are {sizes[0]} and {sizes[1]}. Cut them to the same stretch."
+        )
+    runs = [list(pair) for pair in zip(outputs, inputs, strict=True)]
+    density, frequencies, averages, frames = _average(runs, frame, overlap, window)
+    rows, columns = outputs[0].shape[1], inputs[0].shape[1]
+    if frames < columns:
+        raise ValueError(
+            f"Telling {columns} sources apart takes at least as many frames, got {frames}. "
+            "Give more runs, or a shorter frame= in seconds."
+        )
+    excited = np.flatnonzero(_is_excited(density[:, rows:, rows:]))
+    if not excited.size:
+        raise ValueError(
+            "Expected sources that vary independently, but at every line one is silent or follows "
+            "the others. Drive them with uncorrelated signals, or one in each run."
+        )
+    arrays = np.full((3, excited[-1] - excited[0] + 1, rows, columns), np.nan, complex)
+    arrays[:, excited - excited[0]] = _regress(density[excited], rows, method, averages, frames)
+    return FRF(
+        arrays[0],
+        frequencies[excited[0] : excited[-1] + 1],
+        outputs[0].dofs,
+        inputs[0].dofs,
+        response_units=outputs[0].units,
+        source_units=inputs[0].units,
+        std=arrays[1].real if frames > columns else None,
+        coherence=arrays[2].real if frames > columns else None,
+        averages=averages,
+    )
+
+
+def _regress(density: np.ndarray, rows: int, method: str, averages: float, frames: int) -> Any:
+    """The FRFs, their standard deviation and the coherence, from the CPSD of both sides."""
+    cross, sources = density[:, :rows, rows:], density[:, rows:, rows:]
+    powers, inverse = density.diagonal(axis1=1, axis2=2).real[:, :rows], np.linalg.inv(sources)
+    values = cross @ inverse
+    explained = np.minimum(np.vecdot(cross, values).real, powers)
+    coherence = explained / np.where(powers > 0, powers, np.inf)
+    # The fit absorbs one frame's worth of noise for each source.
+    spare = averages * max(1 - sources.shape[1] / frames, 1 / frames)
+    variance = (powers - explained)[:, :, None] * inverse.diagonal(axis1=1, axis2=2).real[:, None]
+    if method == "H2":
+        values = _h2(density, rows)
+    return np.broadcast_arrays(values, np.sqrt(variance / spare), coherence[:, :, None])
+
+
+def _h2(density: np.ndarray, rows: int) -> np.ndarray:
+    """The responses serve as instruments for the sources: ``H = G_xf (G_fx G_xx⁺ G_xf)⁻¹``.
+
+    That is ``G_xx G_fx⁻¹`` for as many responses as sources, and also holds for more.
+    """
+    if rows < density.shape[1] - rows:
+        raise ValueError(
+            f"H2 needs at least as many responses as sources, got {rows} and "
+            f"{density.shape[1] - rows}. Use method='H1'."
+        )
+    levels = np.sqrt(density.diagonal(axis1=1, axis2=2).real)
+    levels = np.where(levels > 0, levels, 1)
+    scaled = density / (levels[:, :, None] * levels[:, None, :])
+    cross = scaled[:, :rows, rows:]
+    whitener = np.linalg.pinv(scaled[:, :rows, :rows], rtol=1e-12, hermitian=True)
+    values = cross @ np.linalg.pinv(cross.conj().mT @ whitener @ cross, hermitian=True)
+    return values * levels[:, :rows, None] / levels[:, None, rows:]
+
+
+def _is_excited(sources: np.ndarray) -> np.ndarray:
+    """[line]: whether every combination of the sources has power above round-off."""
+    levels = np.sqrt(sources.diagonal(axis1=1, axis2=2).real.mean(axis=0))
+    levels[levels == 0] = 1
+    powers = np.linalg.eigvalsh(sources / np.outer(levels, levels))
+    return powers[:, 0] > _UNEXCITED * np.maximum(powers[:, -1] * 1e-3, 1)
+
+
+def _as_runs(records: Records, name: str) -> list[TimeHistory]:
+    """A list of records, with the channels of each lined up with those of the first."""
+    runs = list(records) if isinstance(records, Sequence) else [records]
+    if not runs or not all(isinstance(run, TimeHistory) for run in runs):
+        raise TypeError(
+            f"{name} must be a TimeHistory or a list of them, got {type(records).__name__}. "
+            "Wrap an array [sample, dof] in TimeHistory(values, sample_rate)."
+        )
+    first, rates = runs[0], [run.sample_rate for run in runs]
+    if not np.allclose(rates, rates[0], rtol=1e-6, atol=0):
+        raise ValueError(f"The {name} must share one sample rate, got {sorted(set(rates))} Hz.")
+    return [run.aligned(first.dofs, first.shape[1], first.units, "the first run") for run in runs]
+
+
+def _window(runs: list[TimeHistory], frame: float | None, window: Any) -> np.ndarray:
+    from scipy.signal import get_window
+
+    lengths = sorted({run.shape[0] for run in runs})
+    if frame is not None:
+        size = frame_samples(frame, runs[0].sample_rate, lengths[0])
+        return get_window("hann" if window is None else window, size)
+    if len(lengths) > 1:
+        raise ValueError(
+            f"To be one frame each, records must be of one length; got {lengths[0]} to "
+            f"{lengths[-1]} samples. Give frame= in seconds."
+        )
+    return get_window("boxcar" if window is None else window, lengths[0])
+
+
+def _average(
+    runs: list[list[TimeHistory]], frame: float | None, overlap: float, window: Any
+) -> tuple[np.ndarray, np.ndarray, float, int]:
+    """The CPSD of the records of each run side by side, its frequencies, and the numbers of
+    independent frames and of all frames."""
+    rate, taper = runs[0][0].sample_rate, _window([run[0] for run in runs], frame, window)
+
+    def spectra(run: list[TimeHistory], starts: range) -> np.ndarray:
+        return np.hstack([frame_spectra(reader((0, x.values)), starts, taper) for x in run])
+
+    starts = [frame_starts(run[0].shape[0], len(taper), overlap) for run in runs]
+    total = sum(cross_power(partial(spectra, run), x) for run, x in zip(runs, starts, strict=True))
+    frames = sum(map(len, starts))
+    scale = one_sided(len(taper))[:, None, None] / (rate * frames * (taper @ taper))
+    averages = sum(independent_frames(x, taper) for x in starts)
+    return total * scale, np.fft.rfftfreq(len(taper), 1 / rate), averages, frames

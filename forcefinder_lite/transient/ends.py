@@ -1,0 +1,124 @@
+"""Continuing a record beyond its ends.
+
+Padding with zeros tells the inverse that the structure stopped dead, and the sources ring with
+the blow that this would take. So a record that is not at rest goes on as linear prediction from
+all its channels expects, and then fades.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..data.filtering import Reader, reader
+from ..data.interpolation import fade
+from ..regularization.jit import kernel
+from .drift import without_drift
+from .grid import Grid
+
+_UNKNOWNS = 160  # of the predictor of one channel
+_FITTED, _LONGEST = 1024, 4096  # samples
+_RIDGE = 1e-13
+_QUIET = 0.05  # of the level nearby; a sample below it is at rest
+_SURPRISE = 2.0  # a jolt this much above those next to it is not part of the signal
+_RUNAWAY = 2.0  # times the peak of the samples that the predictor was fitted to
+
+
+@dataclass(frozen=True, eq=False)
+class Extended:
+    """Some `channels` of ``values[sample, channel]``, with what comes `before` and `after`."""
+
+    values: np.ndarray
+    channels: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+
+    @classmethod
+    def of(cls, grid: Grid, mirrored: bool = False) -> Extended:
+        """The training responses, continued by prediction or else by their mirror image."""
+        values, channels = grid.spr.responses.values, grid.spr.training
+        length = min(grid.size // 2, _LONGEST)
+        tails = []
+        for backward in True, False:
+            near = (values[::-1] if backward else values)[-max(2 * length, _FITTED) :, channels]
+            near = np.asarray(near, float)
+            if mirrored:
+                tail = near[::-1][:length] * fade(min(length, len(near)))[:, None]
+            elif backward and is_at_rest(near):
+                tail = near[:0]
+            else:
+                tail = _continuation(near, length)
+                if backward and len(tail) < length:  # it dies away from a blow at the first sample
+                    tail = near[:0]
+            tails.append(without_drift(near, tail, length, grid))
+        return cls(values, channels, tails[0][::-1], tails[1])
+
+    @property
+    def start(self) -> int:
+        return -len(self.before)
+
+    @property
+    def stop(self) -> int:
+        return len(self.values) + len(self.after)
+
+    @property
+    def read(self) -> Reader:
+        is_all = len(self.channels) == self.values.shape[1]
+        parts = (0, self.values), (self.start, self.before), (len(self.values), self.after)
+        return reader(*parts, channels=slice(None) if is_all else self.channels)
+
+
+def is_at_rest(values: np.ndarray) -> bool:
+    """Whether the last of ``values[sample, channel]`` is next to nothing beside those before."""
+    levels = np.sqrt(np.mean(np.square(values[-_FITTED:], dtype=float), axis=0))
+    return bool(np.mean((values[-1] / np.where(levels > 0, levels, 1)) ** 2) < _QUIET**2)
+
+
+def _continuation(values: np.ndarray, length: int) -> np.ndarray:
+    """What follows ``values[sample, channel]``; nothing if zeros are as likely."""
+    values = values[-max(_FITTED, 12 * values.shape[1]) :]
+    samples, channels = values.shape
+    order = min(max(_UNKNOWNS // channels, 2), samples // (3 * channels + 1))
+    if not order or not values[-order:].any():
+        return values[:0]
+    peaks = np.abs(values).max(axis=0)
+    padded = np.vstack([values / np.where(peaks > 0, peaks, 1), np.zeros((order, channels))])
+    # Each row is a run of order + 1 samples. The last `order` rows reach into the zeros.
+    runs = sliding_window_view(padded.ravel(), (order + 1) * channels)[::channels].copy()
+    gram = runs[:-order].T @ runs[:-order]
+    gram += _RIDGE * np.trace(gram) * np.eye(len(gram))
+    if _stops_naturally(runs[-4 * order :], gram, channels, order):
+        return values[:0]
+
+    weights = np.linalg.solve(gram[:-channels, :-channels], gram[:-channels, -channels:])
+    series = np.concatenate([runs[-order - 1, channels:], np.zeros(length * channels)])
+    count = _predict(np.ascontiguousarray(weights.T), series, _RUNAWAY)
+    return series.reshape(-1, channels)[order : order + count] * peaks * fade(count)[:, None]
+
+
+def _stops_naturally(runs: np.ndarray, gram: np.ndarray, channels: int, order: int) -> bool:
+    """Whether the samples before the zeros are as well predicted from those after them as the
+    other samples are."""
+    whitener = np.linalg.solve(gram, np.eye(len(gram), channels))
+    errors = runs @ whitener
+    jolts = np.vecdot(errors, np.linalg.solve(whitener[:channels], errors.T).T)
+    return bool(jolts[-order:].max() <= _SURPRISE * jolts[:-order].max())
+
+
+@kernel
+def _predict(weights: np.ndarray, series: np.ndarray, limit: float) -> int:
+    """Fill in the flattened `series` after its first samples; count those within the `limit`."""
+    channels, width = weights.shape
+    steps = (len(series) - width) // channels
+    for step in range(steps):
+        past = series[step * channels : step * channels + width]
+        for channel in range(channels):
+            value = 0.0
+            for i in range(width):
+                value += weights[channel, i] * past[i]
+            if abs(value) > limit:
+                return step
+            series[(step * channels) + width + channel] = value
+    return steps

@@ -1,0 +1,175 @@
+"""The estimate of a problem with time histories."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..data import FRF
+from ..data.arrays import sealed
+from ..data.filtering import Filter, filter_size
+from ..data.frequencies import describe_bands, nearest_lines
+from ..data.interpolation import missing_lines, on_grid
+from ..data.time_history import TimeHistory
+from ..estimate import Estimate
+from ..problem import Problem
+from .ends import Extended, is_at_rest
+from .grid import Grid
+
+_NOTICEABLE = 0.05  # of the RMS level of the sources
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TransientEstimate(Estimate):
+    """An `Estimate` whose sources are a `TimeHistory`.
+
+    What has a value for each line, such as `parameter`, `diagnostics` and `curve`, describes the
+    whole record, on the lines in `frequencies`. There, squares are spectral densities.
+
+    Attributes
+    ----------
+    line_problem
+        What the regularizer solved.
+    history : [sample, source]
+    frame_parameters : [frame, line], optional
+        The λ or the rank of each frame, if they were regularized one by one.
+    frame_variances : [frame, source], optional
+    """
+
+    line_problem: Problem
+    history: np.ndarray
+    frame_parameters: np.ndarray | None = None
+    frame_variances: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for array in self.history, self.frame_parameters, self.frame_variances:
+            if array is not None:
+                sealed(array)
+
+    @property
+    def spectral(self) -> Problem:
+        return self.line_problem
+
+    @cached_property
+    def sources(self) -> TimeHistory:
+        """The physical sources, sample for sample with the responses."""
+        frfs = self.spr.frfs
+        return TimeHistory(self.history, self._rate, frfs.sources, frfs.source_units)
+
+    @cached_property
+    def transformed_sources(self) -> TimeHistory:
+        """The sources in the coordinates of the `source_transform`, such as a virtual point."""
+        transform = self.spr.source_transform
+        if transform is None:
+            return self.sources
+        undo = np.linalg.pinv(transform.matrix.mT)
+        if undo.ndim == 2 and np.isrealobj(undo):
+            values = sealed(self.history @ undo.T)
+            return TimeHistory(values, self._rate, transform.coordinates, transform.units)
+        undo = np.broadcast_to(undo, (len(self.spr.frequencies), *undo.shape[-2:]))
+        labels: Any = {"responses": transform.coordinates, "response_units": transform.units}
+        return self.sources.through(FRF(undo, self.spr.frequencies, **labels))
+
+    @property
+    def frame_times(self) -> np.ndarray | None:
+        """[frame]: the middle of each frame in seconds, if they were regularized one by one."""
+        if self.frame_parameters is None or self.spr.frame is None:
+            return None
+        hop = round(self.spr.frame * self._rate) // 2
+        return np.arange(len(self.frame_parameters)) * hop / self._rate
+
+    @cached_property
+    def std(self) -> TimeHistory:
+        """Like `sources`: the RMS error of a sample in the `interior`, over the record or over
+        its frame. Only `Bayes` includes the bias of the regularization."""
+        if self.frame_variances is None or self.frame_times is None:
+            return self._steady_std(self.sources, self.variance())
+        times = self.sources.times
+        variances = [np.interp(times, self.frame_times, x) for x in self.frame_variances.T]
+        return self.sources.replace(values=sealed(np.sqrt(np.stack(variances, axis=1))))
+
+    def predict_std(self, frfs: Any = None) -> TimeHistory:
+        """Like `predict`: its RMS error over the record that comes from the error in the sources."""
+        return self._steady_std(self.predict(frfs), self.variance(self._as_frf(frfs)))
+
+    def variance(self, frfs: FRF | None = None) -> np.ndarray:
+        """[line, channel, 1]: the spectral density of the error in the sources, or in the
+        responses that they cause through `frfs`."""
+        if frfs is None:
+            return super().variance()
+        frfs = on_grid(frfs, self._rate, self._size)
+        nearest = nearest_lines(frfs.frequencies, self.frequencies)
+        inside = np.abs(frfs.frequencies[nearest] - self.frequencies) < self._rate / self._size / 2
+        values = frfs.values[nearest] * inside[:, None, None]
+        return super().variance(
+            replace(frfs, values=values, frequencies=self.frequencies, std=None)
+        )
+
+    @cached_property
+    def ends(self) -> tuple[int, int]:
+        """How many samples at the start, and at the end, depend on motion outside the record.
+
+        There, the sources would change by over 5% of their RMS level if the record went on as its
+        mirror image. A record that starts or ends at rest has none at that end.
+        """
+        values, samples = self.spr.responses.values, len(self.history)
+        grid = Grid(self.spr, filter_size(self.spr.frfs, self._rate))
+        inverse = Filter.centred(grid.inverse(self.regularizer, self), grid.size)
+        used, other = Extended.of(grid), Extended.of(grid, mirrored=True)
+        change = inverse.reader(lambda *span: other.read(*span) - used.read(*span))
+        levels = np.sqrt(np.einsum("ts,ts->s", self.history, self.history) / samples)
+        reach, counts = min(samples // 2, inverse.lead), []
+        for start, inward in (0, 1), (samples - reach, -1):
+            share = change(start, start + reach).T[::inward] / np.where(levels > 0, levels, np.inf)
+            affected = np.flatnonzero(np.mean(share**2, axis=1) > _NOTICEABLE**2)
+            at_rest = is_at_rest(values[::-inward][-grid.size :, self.spr.training])
+            counts.append(0 if at_rest else int(affected.max(initial=-1)) + 1)
+        return counts[0], counts[1]
+
+    @property
+    def interior(self) -> slice:
+        """The samples that the `ends` do not affect."""
+        start, end = self.ends
+        return slice(start, len(self.history) - end)
+
+    @property
+    def notes(self) -> dict[str, str]:
+        (start, end), frfs = self.ends, self.spr.frfs
+        notes = {"record": f"{len(self.history)} samples at {self._rate:g} Hz"}
+        if self.frame_parameters is not None:
+            notes["frames"] = f"{len(self.frame_parameters)} of {self.spr.frame:g} s"
+        sides = [
+            f"the {side} {count} samples ({count / self._rate:.3g} s)"
+            for side, count in (("first", start), ("last", end))
+            if count
+        ]
+        notes["ends"] = " and ".join(sides) + " depend on motion outside the record" * bool(sides)
+        notes["FRFs bridged"] = describe_bands(frfs.frequencies, missing_lines(frfs), 6)
+        return notes
+
+    @property
+    def _rate(self) -> float:
+        return self.spr.responses.sample_rate
+
+    @property
+    def _size(self) -> int:
+        return round(self._rate * (len(self.frequencies) - 1) / np.ptp(self.frequencies))
+
+    def _steady_std(self, like: TimeHistory, density: np.ndarray) -> TimeHistory:
+        std = sealed(np.sqrt(density.sum(axis=(0, 2)) * self._rate / self._size))
+        return like.replace(values=np.broadcast_to(std, like.shape))
+
+    @cached_property
+    def _relative_errors(self) -> np.ndarray:
+        # The prediction starts from rest, and needs time to forget that if the record does not.
+        start, end = self.ends
+        most = len(self.history) // 4
+        settling = min(filter_size(self.spr.frfs, self._rate) // 2, most) if start else 0
+        scored = slice(settling, len(self.history) - min(end, most))
+        predicted, measured = self.predict().select(self.spr.rows), self.spr.responses
+        predicted, measured = (x.replace(values=x.values[scored]) for x in (predicted, measured))
+        return predicted.relative_error(measured)

@@ -1,0 +1,181 @@
+"""A transient problem on the lines of one FFT."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from ..data import FRF, LineSignal, Signal, Spectra
+from ..data.arrays import sealed
+from ..data.averaging import one_sided
+from ..data.cpsd import CPSD
+from ..data.filtering import Reader, full_band, grid_lines
+from ..data.frequencies import nearest_lines, resample
+from ..data.interpolation import on_grid
+from ..data.records import estimate_cpsd
+from ..estimate import Estimate
+from ..problem import Problem
+from ..regularization import TSVD, Regularizer, Rule, Tikhonov
+from ..regularization.cached import cached_property
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The lines of an FFT of `size` samples that lie in the band of the FRFs of `spr`.
+
+    Data on these lines are scaled so that their squares are one-sided power spectral densities,
+    averaged over the record. That gives λ, bounds and noise one meaning on every grid.
+    """
+
+    spr: Problem
+    size: int
+
+    @cached_property
+    def frf(self) -> FRF:
+        return on_grid(self.spr.frfs, self.sample_rate, self.size)
+
+    @property
+    def sample_rate(self) -> float:
+        return self.spr.responses.sample_rate
+
+    @property
+    def lines(self) -> slice:
+        return grid_lines(self.frf.frequencies, self.sample_rate, self.size)
+
+    @cached_property
+    def matrices(self) -> np.ndarray:
+        """[line, training response, source]"""
+        return self.frf.values[:, self.spr.rows[self.spr.training]]
+
+    @cached_property
+    def gains(self) -> np.ndarray:
+        """[line]: the size of the FRFs, with each over its own mean so that units drop out."""
+        sizes = np.abs(self.matrices).reshape(len(self.matrices), -1)
+        means = sizes.mean(axis=0)
+        return sizes @ (1 / np.where(means > 0, means, np.inf))
+
+    def density(self, samples: float) -> np.ndarray:
+        """[line, 1, 1]: what turns the squared FFT of this many `samples` into a density."""
+        return one_sided(self.size)[self.lines, None, None] / (self.sample_rate * samples)
+
+    def spectrum(self, read: Reader, start: int, stop: int) -> np.ndarray:
+        """[line, channel, 1] of the whole record. Wrapping it around keeps ``X = H F`` exact."""
+        starts = range(start, stop, self.size)
+        wrapped = sum(read(first, first + self.size) for first in starts)
+        spectrum = np.fft.rfft(np.roll(wrapped, start, axis=1)).T[self.lines, :, None]
+        return spectrum * np.sqrt(self.density(self.spr.responses.shape[0]))
+
+    def of_columns(self, columns: np.ndarray) -> Problem:
+        """The problem for ``columns[line, training response, column]``."""
+        responses = self.spr.responses
+        values = self._with_held_out(columns, axes=[1])
+        values = values[:, :, 0] if columns.shape[2] == 1 else values
+        return self._problem(Spectra(values, self.frf.frequencies, responses.dofs, responses.units))
+
+    def of_cross_power(self, cross_power: np.ndarray, averages: float) -> Problem:
+        """The problem for ``cross_power[line, training response, training response]``."""
+        responses, frequencies = self.spr.responses, self.frf.frequencies
+        values = self._with_held_out(cross_power, axes=[1, 2])
+        return self._problem(CPSD(values, frequencies, responses.dofs, responses.units, averages))
+
+    def solve(self, problem: Problem, regularizer: Regularizer) -> Estimate:
+        bound = self._on_lines(regularizer).bind(problem.system)
+        return Estimate(problem, bound, bound.solve(problem.system))
+
+    def inverse(self, regularizer: Regularizer, learned: Estimate) -> np.ndarray:
+        """[source, training response, line of the FFT]: the inverse on this grid, with what was
+        `learned` at the nearest line of another."""
+        count, frequencies = len(self.spr.training), self.frf.frequencies
+        usable = np.flatnonzero(learned.spectral.system.usable)
+        if not usable.size:
+            values = np.zeros_like(self.matrices.mT)
+        elif is_fixed(regularizer):
+            identity = np.broadcast_to(np.eye(count), (len(frequencies), count, count))
+            found = self.solve(self.of_columns(identity), regularizer).sources.values
+            values = np.atleast_3d(found)
+        else:
+            solution = learned.solution[
+                usable[nearest_lines(learned.frequencies[usable], frequencies)]
+            ]
+            # With no data to reproduce, the weights alone make the inverse. The elastic net reads
+            # its weights from the sizes of the sources.
+            sizes = np.linalg.norm(solution.sources, axis=2, keepdims=True)
+            values = (
+                Estimate(self._silent, learned.regularizer, replace(solution, sources=sizes))
+                .inverse()
+                .values
+            )
+        return full_band(values, self.lines, self.size)
+
+    @cached_property
+    def _silent(self) -> Problem:
+        return self.of_columns(np.zeros((len(self.frf.frequencies), len(self.spr.training), 1)))
+
+    def _with_held_out(self, values: np.ndarray, axes: list[int]) -> np.ndarray:
+        """Held-out channels are scored in time, so on lines they are left at zero."""
+        spr = self.spr
+        for axis in axes if spr.held_out.size else []:
+            values = np.insert(values, np.searchsorted(spr.training, spr.held_out), 0, axis)
+        return sealed(values)
+
+    def _problem(self, responses: LineSignal) -> Problem:
+        return replace(self.spr, responses=responses, **self._resampled)
+
+    @cached_property
+    def _resampled(self) -> dict[str, Any]:
+        spr, new = self.spr, self.frf.frequencies
+        changes = {"frfs": self.frf, "frequencies": None, "frame": None, "noise": self._noise()}
+        for side in "response", "source":
+            weights, transform = (getattr(spr, f"{side}_{x}") for x in ("weights", "transform"))
+            if weights is not None:
+                changes[f"{side}_weights"] = self._interpolated(weights)
+            if transform is not None and transform.matrix.ndim == 3:
+                matrix = self._interpolated(transform.matrix)
+                changes[f"{side}_transform"] = replace(transform, matrix=matrix, frequencies=new)
+        return changes
+
+    def _interpolated(self, values: np.ndarray) -> np.ndarray:
+        old, new = self.spr.frequencies, self.frf.frequencies
+        return values if len(values) == 1 else resample(values, old, new.clip(old[0], old[-1]), 1)
+
+    def _noise(self) -> np.ndarray | None:
+        """[line or 1, response]: the root of the density of the noise."""
+        noise, rate = self.spr.noise, self.sample_rate
+        if not isinstance(noise, Signal):
+            return None if noise is None else self._interpolated(noise) * np.sqrt(2 / rate)
+        return noise_density(noise, self.frf.frequencies)
+
+    def _on_lines(self, options: Any) -> Any:
+        """A regularizer or a rule, with its values for each FRF line at the nearest lines here."""
+        changes, old = {}, self.spr.frequencies
+        for field in fields(options):
+            value = getattr(options, field.name)
+            if isinstance(value, Rule):
+                value = self._on_lines(value)
+            elif isinstance(value, np.ndarray) and value.ndim == 1:
+                if len(value) != len(old):
+                    raise ValueError(
+                        f"Expected one {field.name}, or one for each of the {len(old)} lines of "
+                        f"the FRFs; got {len(value)}."
+                    )
+                value = value[nearest_lines(old, self.frf.frequencies)]
+            if field.name == "noise" and value is not None:  # of a sample, as that of the SPR is
+                value = value * np.sqrt(2 / self.sample_rate)
+            changes[field.name] = value
+        return replace(options, **changes)
+
+
+def is_fixed(regularizer: Regularizer) -> bool:
+    """Whether the inverse follows from the FRFs alone, whatever the data."""
+    return isinstance(regularizer, TSVD | Tikhonov) and not isinstance(regularizer.parameter, Rule)
+
+
+def noise_density(noise: Any, frequencies: np.ndarray) -> np.ndarray:
+    """[line, channel] from a record with the machine off, in frames that are few enough lines
+    long to leave dozens of averages."""
+    size = int(np.clip(noise.shape[0] // 32, min(16, noise.shape[0]), 2048))
+    floor = estimate_cpsd(noise, size / noise.sample_rate)
+    nearest = nearest_lines(floor.frequencies, frequencies)
+    return np.sqrt(floor.autospectra * 2 / one_sided(size)[:, None])[nearest]
