@@ -1,24 +1,10 @@
 """Eigenpairs and forced solutions of differential equations, by physics-informed networks."""
 
-from forcefinder_lite.pinn.boundaries import (
-    Clamped,
-    Condition,
-    Dirichlet,
-    Free,
-    Neumann,
-    Periodic,
-    Pinned,
-    Robin,
-)
-from forcefinder_lite.pinn.domains import Disc, Interval
-from forcefinder_lite.pinn.eigen import solve
-from forcefinder_lite.pinn.fitting import fit
-from forcefinder_lite.pinn.operators import biharmonic, derivative, laplacian
-from forcefinder_lite.pinn.polygons import Polygon, Rectangle
-from forcefinder_lite.pinn.problems import Eigenproblem, ForcedProblem
-from forcefinder_lite.pinn.results import CoefficientEstimate, Field, LoadEstimate, Modes
-from forcefinder_lite.pinn.searching import DEFAULT_TERMS, search
-from forcefinder_lite.pinn.terms import (
+from .loaded.fitting import fit
+from .modal.eigen import solve
+from .results import CoefficientEstimate, Field, LoadEstimate, Modes
+from .single.searching import DEFAULT_TERMS, search
+from .single.terms import (
     BoundaryLoss,
     Driver,
     NormLoss,
@@ -28,7 +14,21 @@ from forcefinder_lite.pinn.terms import (
     SmallEigenvaluePenalty,
     SmallSolutionPenalty,
 )
-from forcefinder_lite.pinn.widening import ConvergenceError
+from .statement.boundaries import (
+    Clamped,
+    Condition,
+    Dirichlet,
+    Free,
+    Neumann,
+    Periodic,
+    Pinned,
+    Robin,
+)
+from .statement.domains import Disc, Interval
+from .statement.operators import biharmonic, derivative, laplacian
+from .statement.polygons import Polygon, Rectangle
+from .statement.problems import Eigenproblem, ForcedProblem
+from .training.widening import ConvergenceError
 
 __all__ = [
     "DEFAULT_TERMS",

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from forcefinder_lite.pinn.network import Network
-from forcefinder_lite.pinn.operators import Order, as_operator, evaluate
-from forcefinder_lite.pinn.problems import Problem
+from .model.network import Network
+from .statement.operators import Order, as_operator, evaluate
+from .statement.problems import Problem
 
 if TYPE_CHECKING:
-    from forcefinder_lite.data import FRF
+    from ..data import FRF
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +49,7 @@ class Result:
         where = domain.as_points(points)
         order = as_operator({derivative or (0,) * domain.dimension: 1}).terms[0].inner
         if len(order) != domain.dimension:
-            raise ValueError(f"derivative needs a count for each axis; got {derivative!r}")
+            raise ValueError(f"derivative needs a count for each axis; got {derivative!r}.")
         values = np.full((len(where), self.output.shape[1]), np.nan, self.output.dtype)
         inside = np.flatnonzero(domain.contains(where))
         for block in np.array_split(inside, len(inside) // 4096 + 1):
@@ -107,7 +107,7 @@ class Modes(Result):
         quantity
             ``"displacement"``, ``"velocity"`` or ``"acceleration"``.
         """
-        from forcefinder_lite.pinn.synthesis import synthesize
+        from .modal.synthesis import synthesize
 
         return synthesize(self, frequencies, responses, sources, damping, quantity)
 

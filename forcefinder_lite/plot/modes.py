@@ -55,7 +55,7 @@ def _lanes(ax: Axes, modes: Modes, labels: list[str]) -> None:
 def _tiles(ax: Axes, modes: Modes, labels: list[str]) -> None:
     domain = modes.problem.domain
     width, height = domain.half_widths / domain.half_widths.max()
-    x, y = np.meshgrid(*np.linspace(*domain.bounds, 201).T)
+    x, y = np.meshgrid(*np.linspace(domain.bounds[0], domain.bounds[1], 201).T)
     shapes = _shapes(modes, np.column_stack([x.ravel(), y.ravel()])).T.reshape(-1, *x.shape)
     step_x, step_y = max(width, 0.6) + 0.12, height + 0.2
     columns = int(np.clip(round(np.sqrt(1.7 * len(labels) * step_y / step_x)), 1, len(labels)))

@@ -1,0 +1,1 @@
+"""`fit`: forced problems, forward and inverse."""

@@ -1,0 +1,1 @@
+"""`solve`: many modes at once, their checks, and their FRFs."""

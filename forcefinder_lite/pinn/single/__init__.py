@@ -1,0 +1,1 @@
+"""`search`: one eigenpair under a loss of the user's choosing."""

@@ -1,0 +1,1 @@
+"""What a user states: domain, operator and boundary conditions."""

@@ -1,0 +1,1 @@
+"""The trainer, and the widening that confirms what it finds."""

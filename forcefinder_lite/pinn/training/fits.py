@@ -1,0 +1,108 @@
+"""A network with its output layer solved."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self, TypeVar
+
+import numpy as np
+
+from ...regularization import Rule, System, Tuned
+from ...regularization.factors import Factors
+from ..model.collocation import Collocation
+from ..model.network import Network
+
+
+class OutputLayer:
+    """Least squares for the output weights: ``matrix @ weights ≈ columns``, factored once."""
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self.matrix = matrix
+        # Unit columns, so that no feature counts as round-off merely for being small.
+        self._sizes = np.linalg.norm(matrix, axis=0)[:, None] + np.finfo(float).tiny
+        self._scaled = (matrix / self._sizes.T)[None]
+
+    @cached_property
+    def factors(self) -> tuple[np.ndarray, np.ndarray]:
+        """``left`` is an orthonormal basis of the range, and ``matrix @ right = left``."""
+        factors = Factors.of(System(self._scaled, self._scaled[:, :, :0]))
+        kept = factors.present[0]
+        return factors.left[0][:, kept], factors.right[0][:, kept] / self._sizes
+
+    def solve(self, columns: np.ndarray, regularizer: Tuned | None = None) -> np.ndarray:
+        if regularizer is None:
+            left, right = self.factors
+            return right @ (left.conj().T @ columns)
+        family = regularizer.factor(System(self._scaled, columns[None]))
+        parameter = regularizer.choose(family)
+        if isinstance(regularizer.parameter, Rule):
+            # A rule only proposes. It expects noise, and may take boundary rows for outliers.
+            path = family.path()
+            last = np.flatnonzero(path.residual[0] <= 100 * path.residual[0, 0])[-1]
+            if family.path(parameter[:, None]).residual[0, 0] > path.residual[0, last]:
+                parameter = path.parameters[:, last]
+        return family.solve(parameter).sources[0] / self._sizes
+
+    def contributions(self, columns: np.ndarray, regularizer: Tuned) -> np.ndarray:
+        """``[feature]``: the size of each one's part in the regularizer's fit of unit columns."""
+        system = System(self._scaled, columns[None] / np.linalg.norm(columns, axis=0))
+        return np.linalg.norm(regularizer.solve(system).sources[0], axis=1)
+
+    def unexplained(self, columns: np.ndarray) -> np.ndarray:
+        """The part of ``columns`` that no output weights can produce."""
+        left = self.factors[0]
+        return columns - left @ (left.conj().T @ columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(ABC):
+    """``stiffness @ output ≈ targets``. Everything follows from the fields, on first use."""
+
+    equations: Collocation
+    network: Network
+    regularizer: Tuned | None
+
+    @property
+    @abstractmethod
+    def output(self) -> np.ndarray:
+        """``[feature, column]``."""
+
+    @abstractmethod
+    def targets(self, equations: Collocation) -> tuple[np.ndarray, np.ndarray]:
+        """The right-hand sides ``[row, column]``, and a size to judge each column's residual by."""
+
+    @cached_property
+    def layer(self) -> OutputLayer:
+        return OutputLayer(self.equations.stiffness(self.network))
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        """``[row, column]``, relative."""
+        targets, sizes = self.targets(self.equations)
+        return (self.layer.matrix @ self.output - targets) / sizes
+
+    @property
+    def loss(self) -> float:
+        return float(np.linalg.norm(self.residuals) ** 2)
+
+    def residuals_on(self, equations: Collocation) -> np.ndarray:
+        """``[column]``: the norm of the relative residual on other points."""
+        targets, sizes = self.targets(equations)
+        errors = equations.stiffness(self.network) @ self.output - targets
+        return np.linalg.norm(errors, axis=0) / sizes
+
+    def values(self, points: np.ndarray) -> np.ndarray:
+        """``[point, column]``."""
+        return self.network.features(points) @ self.output
+
+    def linearize(self) -> tuple[np.ndarray, np.ndarray]:
+        weights = self.output / self.targets(self.equations)[1]
+        slopes = self.network.slopes(partial(self.equations.stiffness, self.network), weights)
+        jacobian = self.layer.unexplained(slopes.reshape(len(slopes), -1))
+        return jacobian.reshape(self.residuals.size, -1), self.residuals.ravel()
+
+    def moved(self, step: np.ndarray) -> Self:
+        return replace(self, network=self.network.moved(step))
+
+
+Draft = TypeVar("Draft", bound=Fit)
