@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +11,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from .arrays import check_axes, frozen, sealed
+from .arrays import check_axes, frozen, sealed, spread
 from .dofs import Labels, checked_labels, listing, locate
-from .frequencies import band_lines, checked_frequencies, describe_axis
+from .frequencies import band_lines, checked_frequencies, describe_axis, match_lines
+from .frf import FRF
 from .roots import checked_root, diagonal, square
 from .signal import LineSignal
+from .specification import cross_spectra, interpolate_table, with_autospectra
 from .units import Units, checked_units
 
 
@@ -76,6 +79,76 @@ class CPSD(LineSignal):
         vars(changed).update(changes, _root=sealed(root))
         changed._check_fields()
         return changed
+
+    @classmethod
+    def from_autospectra(
+        cls,
+        values: Any,
+        frequencies: Any,
+        dofs: Any = None,
+        units: Any = None,
+        *,
+        coherence: Any = 0,
+        phase: Any = None,
+    ) -> Self:
+        """A specification with the cross terms ``Gᵢⱼ = √(γ²ᵢⱼ Gᵢᵢ Gⱼⱼ) exp(i φᵢⱼ)``.
+
+        Parameters
+        ----------
+        values : [line, dof]
+            The autospectra, in unit²/Hz.
+        coherence : a number, [dof, dof] or [line, dof, dof]
+            γ², from 0 to 1. By default the channels are independent.
+        phase : [dof], [dof, dof] or [line, dof, dof], optional
+            In radians: that of each channel, or the lead ``φᵢⱼ = −φⱼᵢ`` of i over j.
+        """
+        values = frozen(values, "Autospectra")
+        check_axes(values, "Autospectra", ("line", "dof"))
+        if values.dtype.kind == "c" and not (abs(values.imag) > 1e-6 * abs(values.real)).any():
+            values = values.real  # such as the diagonal of a complex matrix
+        values = spread(values, "Autospectra", values.shape, "[line, dof]")
+        return cls(sealed(cross_spectra(values, coherence, phase)), frequencies, dofs, units)
+
+    @classmethod
+    def from_breakpoints(
+        cls, tables: Mapping[str, Any], frequencies: Any, units: Any = None, **cross_terms: Any
+    ) -> Self:
+        """A specification from ``{label: [(Hz, unit²/Hz), ...]}``.
+
+        Levels are straight on log-log axes, and zero outside their table. `coherence` and
+        `phase` are as for `from_autospectra`.
+        """
+        if not isinstance(tables, Mapping) or not tables:
+            raise TypeError(
+                "Expected a table for each label, such as {'101Z+': [(20, 0.01), (2000, 0.04)]}; "
+                f"got {tables!r}. To share one table, use dict.fromkeys(labels, table)."
+            )
+        lines = checked_frequencies(frequencies)
+        levels = [interpolate_table(table, lines, name, 0) for name, table in tables.items()]
+        return cls.from_autospectra(np.transpose(levels), lines, tables, units, **cross_terms)
+
+    def with_cross_terms(self, buzz: CPSD | FRF) -> Self:
+        """These autospectra, with a coherence and phase that the structure finds natural.
+
+        They come from the CPSD of a low-level `buzz` run, or from ``H Hᴴ`` of an FRF, which is
+        the response to equal and independent drives. Either may have more channels and lines.
+        """
+        if isinstance(buzz, FRF):
+            root, labels = buzz.values, buzz.responses
+        elif isinstance(buzz, CPSD):
+            root, labels = buzz._root, buzz.dofs
+        else:
+            raise TypeError(f"Expected a CPSD or an FRF, got {type(buzz).__name__}. Wrap it.")
+        root = root[match_lines(buzz.frequencies, self.frequencies, "the specification")]
+        if self.dofs and labels:
+            rows, signs = locate(self.dofs, labels, len(labels), "the channels of the buzz run")
+            root = root[:, rows] * signs[:, None]
+        elif root.shape[1] != self.shape[1]:
+            raise ValueError(
+                f"Expected cross terms for {self.shape[1]} channels, got {root.shape[1]}. "
+                "Without labels on both sides, channels are matched by position."
+            )
+        return self.from_columns(with_autospectra(root, self.autospectra), self.dofs, self.units)
 
     def __repr__(self) -> str:
         units = f"; channels in {listing(sorted(set(self.units)))}" if self.units else ""

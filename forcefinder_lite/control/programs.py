@@ -1,0 +1,79 @@
+"""The semidefinite programs of one line, compiled by cvxpy once for each size.
+
+Both are about a Hermitian ``T ⪰ 0``, and about the powers ``r T rᴴ`` that it gives to rows ``r``.
+A Hermitian matrix is packed as the real matrix ``Re T + Im T``, which keeps inner products.
+"""
+
+import threading
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+_TIE_BREAK = 1e-4  # of all drives with the same peak, the one with the least total
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "CLARABEL": {"max_threads": 1},
+    "SCS": {"eps_abs": 1e-6, "eps_rel": 1e-6, "max_iters": 5000},
+}
+# cvxpy keeps global state while it compiles, and our programs are shared. Solvers need no lock.
+_cvxpy_lock = threading.Lock()
+
+
+def cheapest(
+    solver: str, rows: np.ndarray, floors: np.ndarray, ceilings: np.ndarray, costs: np.ndarray
+) -> np.ndarray | None:
+    """A root of the ``T`` within the bounds whose largest cost is least, or None if none is found.
+
+    A cost is the summed power of one group in ``costs[group, row, term]``.
+    """
+    values = {"floors": floors, "ceilings": ceilings, "costs": _packed(costs).sum(axis=1)}
+    return _solve(solver, len(costs), rows, values)
+
+
+def closest(
+    solver: str, rows: np.ndarray, floors: np.ndarray, ceilings: np.ndarray
+) -> np.ndarray | None:
+    """A root of a ``T`` under the ceilings that falls least short of the floors, or None."""
+    return _solve(solver, 0, rows, {"floors": floors, "ceilings": ceilings})
+
+
+def _packed(rows: np.ndarray) -> np.ndarray:
+    outer = rows.conj()[..., :, None] * rows[..., None, :]
+    return (outer.real + outer.imag).reshape(*rows.shape[:-1], -1)
+
+
+def _solve(solver: str, groups: int, rows: np.ndarray, values: dict[str, Any]) -> np.ndarray | None:
+    options = dict(_OPTIONS[solver])
+    with _cvxpy_lock:
+        program = _program(solver, groups, *rows.shape)
+        for name, value in (values | {"rows": _packed(rows)}).items():
+            program.param_dict[name].value = value
+        data, chain, inverse = program.get_problem_data(solver, solver_opts=options)
+    solution = chain.invert(chain.solve_via_data(program, data, solver_opts=options), inverse)
+    if solution.status != "optimal":
+        return None
+    packed = solution.primal_vars[program.var_dict["packed"].id].reshape(rows.shape[1], -1)
+    powers, vectors = np.linalg.eigh((packed + packed.T + 1j * (packed - packed.T)) / 2)
+    return vectors * np.sqrt(np.maximum(powers, 0))
+
+
+@lru_cache(maxsize=64)
+def _program(solver: str, groups: int, responses: int, terms: int) -> Any:
+    """`solver` is part of the key because a cvxpy problem keeps only its last compilation."""
+    import cvxpy as cp
+
+    packed = cp.Variable(terms**2, name="packed")
+    matrix = cp.reshape(packed, (terms, terms), order="C")
+    real, imag = (matrix + matrix.T) / 2, (matrix - matrix.T) / 2
+    powers = cp.Variable(responses)
+    floors, ceilings = (cp.Parameter(responses, name=name) for name in ("floors", "ceilings"))
+    constraints = [
+        cp.bmat([[real, -imag], [imag, real]]) >> 0,
+        powers == cp.Parameter((responses, terms**2), name="rows") @ packed,
+        powers <= ceilings,
+    ]
+    if not groups:
+        return cp.Problem(cp.Minimize(cp.norm(cp.pos(floors - powers))), constraints)
+    costs = cp.Parameter((groups, terms**2), name="costs") @ packed
+    cost = cp.sum(costs) if groups == 1 else cp.max(costs) + _TIE_BREAK * cp.mean(costs)
+    return cp.Problem(cp.Minimize(cost), [*constraints, powers >= floors])

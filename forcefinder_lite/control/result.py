@@ -1,0 +1,90 @@
+"""The result of a drive design."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..analysis.levels import LevelError, level_error
+from ..analysis.octaves import line_widths
+from ..data import FRF
+from ..data.arrays import sealed
+from ..data.cpsd import CPSD
+from ..data.dofs import listing
+from ..data.frequencies import describe_axis, describe_bands
+from .target import Target
+
+SOLVED, INFEASIBLE, FAILED, MISSING = range(4)
+_STATUS = np.array(["solved", "infeasible", "failed", "missing"])
+_NOTES = {
+    "infeasible": "No drives can meet the specification at {}",
+    "failed": "The solver did not find the optimum at {}",
+    "missing": "The data hold NaN or infinity at {}, so the drives there are NaN",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Control:
+    """Drives for a specification, and what they do. It is immutable.
+
+    Attributes
+    ----------
+    frfs, specification
+        As they were lined up.
+    drives
+        The CPSD to send to the shakers.
+    status : [line]
+        ``"solved"``, ``"infeasible"``, ``"failed"`` or ``"missing"``.
+    """
+
+    frfs: FRF
+    specification: CPSD
+    drives: CPSD
+    status: np.ndarray
+
+    @property
+    def solved(self) -> np.ndarray:
+        """[line]: True where the drives are optimal, and were checked against the constraints."""
+        return self.status == "solved"
+
+    @cached_property
+    def responses(self) -> CPSD:
+        """What the drives cause at every row of the FRFs."""
+        return self.drives.through(self.frfs)
+
+    @cached_property
+    def error(self) -> LevelError:
+        """The responses against the specification, in dB."""
+        return level_error(self.responses, self.specification)
+
+    @property
+    def drive_rms(self) -> dict[str, float]:
+        """The RMS level of each drive, over the lines that are not missing."""
+        power = line_widths(self.drives.frequencies) @ np.nan_to_num(self.drives.autospectra)
+        return dict(zip(self.drives.names, np.sqrt(power).tolist(), strict=True))
+
+    def __repr__(self) -> str:
+        counts = [f"{count} {name}" for name in _STATUS if (count := (self.status == name).sum())]
+        return (
+            f"<Control of {listing(self.specification.names, 4)} by {listing(self.drives.names, 4)}"
+            f"; {describe_axis(self.drives.frequencies)}; {', '.join(counts)}>"
+        )
+
+
+def report(target: Target, roots: np.ndarray, codes: np.ndarray) -> Control:
+    """The result for ``roots[line, drive, column]``, with one warning if any line is not solved."""
+    frfs, missing = target.frfs, target.missing
+    roots = np.where(missing[:, None, None], np.nan, roots)
+    drives = target.specification.from_columns(roots, frfs.sources, frfs.source_units)
+    status = sealed(_STATUS[np.where(missing, MISSING, codes)])
+    notes = [
+        note.format(describe_bands(frfs.frequencies, status == name))
+        for name, note in _NOTES.items()
+        if name in status
+    ]
+    if notes:
+        warnings.warn(". ".join([*notes, "See the result's status."]), RuntimeWarning, stacklevel=3)
+    return Control(frfs, target.specification, drives, status)
