@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .data import CPSD, FRF, Spectra, TimeHistory, Transform
+from .data.records import estimate_cpsd, estimate_frf, estimate_spectra
 from .estimate import Estimate
 from .regularization import (
     AIC,
@@ -53,6 +54,9 @@ __all__ = [
     "Transform",
     "analysis",
     "control",
+    "estimate_cpsd",
+    "estimate_frf",
+    "estimate_spectra",
     "io",
     "load",
     "pinn",

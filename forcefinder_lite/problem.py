@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from .coordinates import Channels, Coordinates, SolvedMatrices, checked_weights,
 from .data import FRF, LineSignal, Signal, Spectra
 from .data.arrays import sealed, spread
 from .data.dofs import Dof, Labels, locate, pick
-from .data.frequencies import checked_frequencies, match_lines, resample
+from .data.frequencies import checked_frequencies, match_lines
 from .data.units import conversion_factors
 from .regularization import System
 from .regularization.cached import cached_property
@@ -166,23 +166,6 @@ class Problem:
             None if std is None else replace(self.matrices, values=std, is_std=True),
             noise,
         )
-
-    def on_lines(self, responses: LineSignal, noise: Any = None) -> Self:
-        """This problem for other `responses` and `noise`, resampled to their lines."""
-        old, new = self.frequencies, responses.frequencies
-        weights: dict[str, Any] = {
-            name: resample(values, old, new, degree=1)
-            for name in ("response_weights", "source_weights")
-            if (values := getattr(self, name)) is not None and len(values) > 1
-        }
-        frfs = self.frfs.resample(new)
-        changes: dict[str, Any] = {
-            "frfs": frfs,
-            "responses": responses,
-            "frequencies": None,
-            "frame": None,
-        }
-        return replace(self, noise=noise, **changes, **weights)
 
 
 def _as_data(frfs: Any, responses: Any, frequencies: Any) -> tuple[FRF, Signal]:

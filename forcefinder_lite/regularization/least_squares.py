@@ -22,11 +22,13 @@ def solve_by_qr(
     rows, size = matrices.shape[1:]
     triangle: np.ndarray
 
-    stacked = np.zeros((lines, rows + size * ridge.any(), size + columns * (not wide)), block.dtype)
+    # A few columns ride along in the factorization, which is cheaper than forming Q for them.
+    riding = 0 if wide or 2 * columns > size else columns
+    stacked = np.zeros((lines, rows + size * ridge.any(), size + riding), block.dtype)
     stacked[:, :rows, :size] = matrices
     if ridge.any():
         stacked[:, rows + np.arange(size), np.arange(size)] = np.sqrt(ridge)[:, None]
-    if wide:
+    if not riding:
         orthogonal, triangle = np.linalg.qr(stacked)
     else:
         stacked[:, :rows, size:] = block.columns
@@ -37,8 +39,10 @@ def solve_by_qr(
         condition = np.sqrt(power(inverse).sum(axis=1) * power(matrices).sum(axis=1))
         if wide:
             found = orthogonal[:, :rows] @ (adjoint(inverse) @ block.columns)
-        else:
+        elif riding:
             found = inverse @ triangle[:, :, size:]
+        else:
+            found = inverse @ (adjoint(orthogonal[:, :rows]) @ block.columns)
 
     solution = Solution.exact(found, parameter.copy())
     doubtful = ~(condition * np.sqrt(round_off(matrices)) < 1)

@@ -8,7 +8,7 @@ from .cached import cached_property
 from .factors import Factors
 from .path import Family, Folds, Path, at
 from .solution import Solution
-from .system import System, power
+from .system import System, adjoint, power
 
 # Candidates, as multiples of the smallest and of the largest s². Little changes beyond the
 # spectrum, so a few long steps there reach plain inversion at one end and silence at the other.
@@ -97,7 +97,10 @@ class RidgePath(Path):
         # The closed form loses its digits once a fold takes away more than the spare responses.
         if removed.sum(axis=1).max() > max(1, responses - self.system.shape[2]):
             return super().held_out(folds)
-        arrays = factors.left, factors.projections, factors.outside
+        projections, outside = factors.projections, factors.outside
+        if projections.shape[2] > 1:
+            projections, outside = _triangular(projections, outside, removed.sum(axis=1).max() == 1)
+        arrays = factors.left, projections, outside
         return held_out_errors(
             *(np.ascontiguousarray(array, complex) for array in arrays),
             factors.spare > 0,
@@ -125,6 +128,19 @@ class RidgePath(Path):
         """[line, 1]: the responses that are left once the unpenalized terms are fitted."""
         penalized = np.count_nonzero(self.factors.gains, axis=1)
         return np.maximum(self.factors.spare + penalized, 1)[:, None]
+
+
+def _triangular(
+    projections: np.ndarray, outside: np.ndarray, one_at_a_time: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rotate the columns, which changes no error, until the projections are lower triangular."""
+    terms, columns = projections.shape[1:]
+    rotation, triangle = np.linalg.qr(adjoint(projections), mode="complete")
+    outside = outside @ rotation
+    if one_at_a_time and columns > terms:  # then only the norm of the other columns counts
+        outside[:, :, terms] = np.sqrt(power(outside[:, :, terms:]))
+        outside = outside[:, :, : terms + 1]
+    return adjoint(triangle[:, : outside.shape[2]]), outside
 
 
 def _weigh(weights: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ _SMALLEST_PIVOT = 1e-10  # below this, round-off in I − UUᴴ shows in the err
 @kernel
 def held_out_errors(
     left: np.ndarray,  # [line, response, term]
-    projections: np.ndarray,  # [line, term, column]
+    projections: np.ndarray,  # [line, term, column], lower triangular
     outside: np.ndarray,  # [line, response, column]
     tall: np.ndarray,  # [line]: whether there are more responses than terms
     lost: np.ndarray,  # [line, term, candidate]: 1 − f
@@ -48,9 +48,10 @@ def held_out_errors(
             _factor(matrix, _SMALLEST_PIVOT if tall[line] else 0.0)
             for column in range(outside.shape[2]):
                 for a in range(size):
-                    for term in range(terms):
+                    for term in range(column, terms):
                         weights[term] = left[line, rows[a], term] * projections[line, term, column]
-                    _combine(outside[line, rows[a], column], weights, lost[line], misses[a])
+                    constant = outside[line, rows[a], column]
+                    _combine(constant, weights[column:], lost[line, column:], misses[a])
                 _substitute(matrix, misses)
                 for a in range(size):
                     if scored[fold, rows[a]]:
