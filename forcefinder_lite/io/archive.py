@@ -18,7 +18,7 @@ MANIFEST = "forcefinder_lite"
 # Saved files hold these names, and the fields of these classes. To rename or drop either, or to
 # change what one means, raise the version and translate older trees in `load`. A new field only
 # needs a default that keeps the old behaviour.
-_VERSION = 1
+VERSION = 1
 _CLASSES = {
     "frf": "data.FRF",
     "spectra": "data.Spectra",
@@ -57,7 +57,7 @@ def save(path: str | PathLike[str], value: Any) -> None:
     if not isinstance(path, str | PathLike):
         raise TypeError(f"Expected a path and then what to save, got {type(path).__name__} first.")
     arrays: dict[int, tuple[str, np.ndarray]] = {}
-    manifest = json.dumps({"version": _VERSION, "value": _encode(value, arrays)})
+    manifest = json.dumps({"version": VERSION, "value": _encode(value, arrays)})
     members: dict[str, Any] = {MANIFEST: np.frombuffer(manifest.encode(), np.uint8)}
     with replacing(Path(path)) as file:
         np.savez(file, **members, **dict(arrays.values()))  # type: ignore[arg-type]
@@ -73,7 +73,7 @@ def load(path: str | PathLike[str]) -> Any:
         )
     try:
         manifest = json.loads(arrays[MANIFEST].tobytes())
-        if manifest["version"] <= _VERSION:
+        if manifest["version"] <= VERSION:
             return _decode(manifest["value"], arrays)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise ValueError(
@@ -82,7 +82,7 @@ def load(path: str | PathLike[str]) -> Any:
         ) from error
     raise ValueError(
         f"{path} has format version {manifest['version']}, and this release reads up to "
-        f"{_VERSION}. Upgrade forcefinder_lite."
+        f"{VERSION}. Upgrade forcefinder_lite."
     )
 
 

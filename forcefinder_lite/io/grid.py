@@ -89,7 +89,7 @@ def filled(
             f"entries. Missing: {listing(pairs)}{' and more' * (len(pairs) == _NAMED)}. Add the "
             "files that hold them, or choose among read_functions() and assemble() those."
         )
-    return sealed(np.array([curves[place] for place in grid]).T.copy()).reshape(-1, *shape)
+    return sealed(np.stack([curves[place] for place in grid], axis=1)).reshape(-1, *shape)
 
 
 def common_abscissa(functions: Sequence[Function], unit: str) -> np.ndarray:

@@ -13,6 +13,7 @@ from ..data.dofs import Dof
 from .function import CODES, Function
 from .labelled_units import ends_of_ratio
 from .nodes import Numbers, numbered, packed_notes
+from .uff_text import data_lines, field
 from .uff_units import UnitSystem, data_type
 
 _ASCII = str.maketrans({"²": "^2", "³": "^3", "·": "*", "µ": "u", "μ": "u", "°": "deg"})
@@ -24,7 +25,7 @@ class _Abscissa:
 
     start: float = 0.0
     step: float = 0.0
-    fields: Sequence[str] = ()
+    fields: np.ndarray | None = None
 
     @classmethod
     def of(cls, points: np.ndarray) -> "_Abscissa":
@@ -35,7 +36,7 @@ class _Abscissa:
                 return cls(start, step)
         if np.allclose(start + mean * steps, points, 1e-12, 0):
             return cls(start, mean)
-        return cls(fields=[_field(point) for point in points.tolist()])
+        return cls(fields=np.array([field(point) for point in points.tolist()], "S13"))
 
 
 def write_uff(file: BinaryIO, functions: Sequence[Function], binary: bool) -> None:
@@ -53,20 +54,20 @@ def write_uff(file: BinaryIO, functions: Sequence[Function], binary: bool) -> No
         table = np.ascontiguousarray(function.values, "<c16" if is_complex else "<f8").view("<f8")
         header = _header(function, index, numbers, abscissa)
         # In binary, an uneven abscissa has single precision, and readers disagree on its layout.
-        if binary and not abscissa.fields:
+        if binary and abscissa.fields is None:
             form = f"b{1:6d}{2:6d}{11:12d}{table.nbytes:12d}{0:6d}{0:6d}{0:12d}{0:12d}"
             file.write(f"    -1\n    58{form}\n{header}".encode())
             file.write(table.data)
         else:
-            text = _text(table.reshape(len(function.values), -1), abscissa.fields)
-            file.write(f"    -1\n    58\n{header}{text}".encode())
+            file.write(f"    -1\n    58\n{header}".encode())
+            file.write(data_lines(table.reshape(len(function.values), -1), abscissa.fields))
         file.write(b"    -1\n")
 
 
 def _header(function: Function, index: int, numbers: Numbers, abscissa: _Abscissa) -> str:
     units = function.unit, function.reference_unit
     labels = _unit_label(units[0]), _unit_label(units[1])
-    start, step = _field(abscissa.start), _field(abscissa.step)
+    start, step = field(abscissa.start), field(abscissa.step)
     more: dict[str, Any] = {}
     if (ends_of_ratio(*labels) if function.type == "FRF" else (labels[0], "")) != units:
         more["units"] = units
@@ -78,14 +79,14 @@ def _header(function: Function, index: int, numbers: Numbers, abscissa: _Absciss
         for label in (function.response, function.reference)
     )
     precision = 6 if np.iscomplexobj(function.values) else 4
-    even, over_time = not abscissa.fields, function.abscissa_unit == "s"
+    even, over_time = abscissa.fields is None, function.abscissa_unit == "s"
     lines = [
         _printable(function.title),
         notes[0],
         "NONE",
         *notes[1:3],
         f"{CODES.get(function.type, 0):5d}{index:10d}{0:5d}{function.case:10d}{ends}",
-        f"{precision:10d}{len(function.values):10d}{even:10d}{start}{step}{_field(0.0)}",
+        f"{precision:10d}{len(function.values):10d}{even:10d}{start}{step}{field(0.0)}",
         _axis(17, "Time", "s") if over_time else _axis(18, "Frequency", "Hz"),
         _axis(data_type(units[0]), "", labels[0]),
         _axis(data_type(units[1]), "", labels[1]),
@@ -94,28 +95,8 @@ def _header(function: Function, index: int, numbers: Numbers, abscissa: _Absciss
     return "".join(f"{line:80.80}\n" for line in lines)
 
 
-def _text(table: np.ndarray, abscissa: Sequence[str]) -> str:
-    """[point, part] as lines of text, with the `abscissa` if it is uneven."""
-    points, parts = table.shape
-    point, per_line = "%20.12E" * parts, 4 // parts
-    if abscissa:
-        table = np.column_stack([np.array(abscissa, object), table.astype(object)])
-        point, per_line = "%s" + point, 2 // parts
-    lines, rest = divmod(points, per_line)
-    layout = (point * per_line + "\n") * lines + point * rest + "\n" * bool(rest)
-    return layout % tuple(table.ravel().tolist())
-
-
 def _axis(code: int, name: str, unit: str) -> str:
     return f"{code:10d}{0:5d}{0:5d}{0:5d} {name or 'NONE':20} {unit or 'NONE':20}"
-
-
-def _field(number: float) -> str:
-    """Thirteen columns, with as many digits as fit after a blank."""
-    if float(usual := f"{number:13.5E}") == number:
-        return usual
-    texts = (f"{number:#.{digits}G}" for digits in range(11, 0, -1))
-    return next(text for text in texts if len(text) <= 12).rjust(13)
 
 
 def _entity(label: str, numbers: Numbers) -> str:

@@ -1,6 +1,5 @@
 """Test files of pyuff, UFFFiles.jl and UniversalFileFormatReader."""
 
-import numpy as np
 import pytest
 
 import forcefinder_lite as ffl

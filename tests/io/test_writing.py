@@ -61,6 +61,15 @@ def test_any_label_and_unit_come_back(tmp_path_factory, label, unit):
         assert (back.dofs, back.units) == ((label,), (unit,) if unit else None)
 
 
+@given(st.lists(st.floats(), max_size=30))
+def test_text_keeps_thirteen_digits_of_any_number(tmp_path_factory, numbers):
+    powers = 10.0 ** np.arange(-101, 102)
+    values = np.concatenate([numbers, powers, np.nextafter(powers, 0), -powers * (1 - 6e-14), [0]])
+    path = tmp_path_factory.mktemp("numbers") / "a.unv"
+    ffl.write(path, ffl.Spectra(values[:, None], np.arange(len(values))), binary=False)
+    np.testing.assert_allclose(ffl.read(path).values[:, 0], values, rtol=5.1e-13)
+
+
 def test_several_kinds_share_a_universal_file(tmp_path, same):
     history = ffl.TimeHistory(np.eye(3), 100)
     ffl.write(tmp_path / "a.unv", [SPECTRA, history])
