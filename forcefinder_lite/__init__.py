@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .data import CPSD, FRF, Spectra, TimeHistory, Transform
-from .data.records import estimate_cpsd, estimate_frf, estimate_spectra
 from .estimate import Estimate
 from .regularization import (
     AIC,
@@ -27,6 +26,7 @@ from .spr import SPR
 
 if TYPE_CHECKING:
     from . import analysis, control, io, pinn, plot, structures
+    from .data.records import estimate_cpsd, estimate_frf, estimate_spectra
     from .io import load, read, save, write
 
 __version__ = "0.1.0"
@@ -73,6 +73,8 @@ def __getattr__(name: str) -> Any:
     """The rest of `__all__` loads on first use, since it needs heavy libraries."""
     if name in ("load", "read", "save", "write"):
         return getattr(import_module(".io", __name__), name)
+    if name in ("estimate_cpsd", "estimate_frf", "estimate_spectra"):
+        return getattr(import_module(".data.records", __name__), name)
     if name in __all__:
         return import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
