@@ -26,7 +26,8 @@ from .time_history import TimeHistory
 
 Records = TimeHistory | Sequence[TimeHistory]
 
-_UNEXCITED = 1e-10  # of the mean power of the sources: the round-off of single precision
+_ROUND_OFF = 1e-12  # of the mean power of the sources; above that of single precision
+_WEAK, _COHERENT = 1e-3, 0.99
 
 
 def estimate_cpsd(
@@ -102,8 +103,9 @@ def estimate_frf(
 ) -> FRF:
     """FRFs from records of the responses and of the measured sources that caused them.
 
-    The result has the multiple `coherence` of each response, and the `std` of each value. Lines
-    at which the sources are silent or move as one are NaN, or are left off at the band's edges.
+    The result has the multiple `coherence` of each response, and the `std` of each value. It covers
+    the excited band: lines at its edges are left off where the sources are 30 dB down and the
+    coherence is under 0.99. Inside it, a line is NaN if the sources are silent or move as one.
 
     Parameters
     ----------
@@ -132,17 +134,20 @@ def estimate_frf(
             f"Telling {columns} sources apart takes at least as many frames, got {frames}. "
             "Give more runs, or a shorter frame= in seconds."
         )
-    excited = np.flatnonzero(_is_excited(density[:, rows:, rows:]))
+    levels = _excitation(density[:, rows:, rows:])
+    excited = np.flatnonzero(levels > _ROUND_OFF)
     if not excited.size:
         raise ValueError(
             "Expected sources that vary independently, but at every line one is silent or follows "
             "the others. Drive them with uncorrelated signals, or one in each run."
         )
-    arrays = np.full((3, excited[-1] - excited[0] + 1, rows, columns), np.nan, complex)
-    arrays[:, excited - excited[0]] = _regress(density[excited], rows, method, averages, frames)
+    arrays = np.full((3, len(density), rows, columns), np.nan, complex)
+    arrays[:, excited] = _regress(density[excited], rows, method, averages, frames)
+    band = _band(levels, arrays[2, :, :, 0].real)
+    arrays = arrays[:, band]
     return FRF(
         arrays[0],
-        frequencies[excited[0] : excited[-1] + 1],
+        frequencies[band],
         outputs[0].dofs,
         inputs[0].dofs,
         response_units=outputs[0].units,
@@ -187,12 +192,21 @@ def _h2(density: np.ndarray, rows: int) -> np.ndarray:
     return values * levels[:, :rows, None] / levels[:, None, rows:]
 
 
-def _is_excited(sources: np.ndarray) -> np.ndarray:
-    """[line]: whether every combination of the sources has power above round-off."""
+def _excitation(sources: np.ndarray) -> np.ndarray:
+    """[line]: the power of the weakest combination of the sources, over their mean power."""
     levels = np.sqrt(sources.diagonal(axis1=1, axis2=2).real.mean(axis=0))
     levels[levels == 0] = 1
-    powers = np.linalg.eigvalsh(sources / np.outer(levels, levels))
-    return powers[:, 0] > _UNEXCITED * np.maximum(powers[:, -1] * 1e-3, 1)
+    return np.linalg.eigvalsh(sources / np.outer(levels, levels))[:, 0]
+
+
+def _band(levels: np.ndarray, coherence: np.ndarray) -> slice:
+    """The lines left once the edges go at which the sources are weak and explain little."""
+    from scipy.ndimage import minimum_filter1d
+
+    coherent = minimum_filter1d(np.nan_to_num(coherence).max(axis=1), 5) > _COHERENT
+    good = (levels > _WEAK * np.quantile(levels, 0.9)) | coherent
+    lines = np.flatnonzero(good & (levels > _ROUND_OFF))
+    return slice(lines[0], lines[-1] + 1)
 
 
 def _as_runs(records: Records, name: str) -> list[TimeHistory]:

@@ -23,7 +23,7 @@ _FITTED, _LONGEST = 1024, 4096  # samples
 _RIDGE = 1e-13
 _QUIET = 0.05  # of the level nearby; a sample below it is at rest
 _SURPRISE = 2.0  # a jolt this much above those next to it is not part of the signal
-_RUNAWAY = 2.0  # times the peak of the samples that the predictor was fitted to
+_RUNAWAY = 3.0  # times the peak of the samples that the predictor was fitted to
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,22 +36,23 @@ class Extended:
     after: np.ndarray
 
     @classmethod
-    def of(cls, grid: Grid, mirrored: bool = False) -> Extended:
-        """The training responses, continued by prediction or else by their mirror image."""
+    def of(cls, grid: Grid, driven: bool = False) -> Extended:
+        """The training responses of a problem, continued.
+
+        If `driven`, what could not be predicted near each end happens again beyond it. That gives
+        another continuation, which is as plausible.
+        """
         values, channels = grid.spr.responses.values, grid.spr.training
         length = min(grid.size // 2, _LONGEST)
         tails = []
         for backward in True, False:
             near = (values[::-1] if backward else values)[-max(2 * length, _FITTED) :, channels]
             near = np.asarray(near, float)
-            if mirrored:
-                tail = near[::-1][:length] * fade(min(length, len(near)))[:, None]
-            elif backward and is_at_rest(near):
+            tail = (
+                near[:0] if backward and is_at_rest(near) else _continuation(near, length, driven)
+            )
+            if backward and len(tail) < length:  # the record dies away from a blow at its start
                 tail = near[:0]
-            else:
-                tail = _continuation(near, length)
-                if backward and len(tail) < length:  # it dies away from a blow at the first sample
-                    tail = near[:0]
             tails.append(without_drift(near, tail, length, grid))
         return cls(values, channels, tails[0][::-1], tails[1])
 
@@ -76,7 +77,7 @@ def is_at_rest(values: np.ndarray) -> bool:
     return bool(np.mean((values[-1] / np.where(levels > 0, levels, 1)) ** 2) < _QUIET**2)
 
 
-def _continuation(values: np.ndarray, length: int) -> np.ndarray:
+def _continuation(values: np.ndarray, length: int, driven: bool) -> np.ndarray:
     """What follows ``values[sample, channel]``; nothing if zeros are as likely."""
     values = values[-max(_FITTED, 12 * values.shape[1]) :]
     samples, channels = values.shape
@@ -89,11 +90,15 @@ def _continuation(values: np.ndarray, length: int) -> np.ndarray:
     runs = sliding_window_view(padded.ravel(), (order + 1) * channels)[::channels].copy()
     gram = runs[:-order].T @ runs[:-order]
     gram += _RIDGE * np.trace(gram) * np.eye(len(gram))
-    if _stops_naturally(runs[-4 * order :], gram, channels, order):
+    if not driven and _stops_naturally(runs[-4 * order :], gram, channels, order):
         return values[:0]
 
     weights = np.linalg.solve(gram[:-channels, :-channels], gram[:-channels, -channels:])
-    series = np.concatenate([runs[-order - 1, channels:], np.zeros(length * channels)])
+    surprises = np.zeros(length * channels)
+    if driven:
+        errors = runs[:-order, -channels:] - runs[:-order, :-channels] @ weights
+        surprises = np.resize(errors[::-1], surprises.shape)
+    series = np.concatenate([runs[-order - 1, channels:], surprises])
     count = _predict(np.ascontiguousarray(weights.T), series, _RUNAWAY)
     return series.reshape(-1, channels)[order : order + count] * peaks * fade(count)[:, None]
 
@@ -109,16 +114,17 @@ def _stops_naturally(runs: np.ndarray, gram: np.ndarray, channels: int, order: i
 
 @kernel
 def _predict(weights: np.ndarray, series: np.ndarray, limit: float) -> int:
-    """Fill in the flattened `series` after its first samples; count those within the `limit`."""
+    """Add its prediction to each sample of the flattened `series`, up to the first that passes
+    the `limit`, and count them."""
     channels, width = weights.shape
     steps = (len(series) - width) // channels
     for step in range(steps):
         past = series[step * channels : step * channels + width]
         for channel in range(channels):
-            value = 0.0
+            value = series[step * channels + width + channel]
             for i in range(width):
                 value += weights[channel, i] * past[i]
             if abs(value) > limit:
                 return step
-            series[(step * channels) + width + channel] = value
+            series[step * channels + width + channel] = value
     return steps

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from ..data import FRF
 from ..data.arrays import sealed
@@ -113,19 +114,20 @@ class TransientEstimate(Estimate):
     def ends(self) -> tuple[int, int]:
         """How many samples at the start, and at the end, depend on motion outside the record.
 
-        There, the sources would change by over 5% of their RMS level if the record went on as its
-        mirror image. A record that starts or ends at rest has none at that end.
+        There, the sources would change by more than 5% of their RMS level, and by more than their
+        `std`, if the record went on in another plausible way. An end at rest has no such samples.
         """
         values, samples = self.spr.responses.values, len(self.history)
-        grid = Grid(self.spr, filter_size(self.spr.frfs, self._rate))
-        inverse = Filter.centred(grid.inverse(self.regularizer, self), grid.size)
-        used, other = Extended.of(grid), Extended.of(grid, mirrored=True)
+        grid = Grid.of(self.spr)
+        inverse = Filter.centred(grid.inverse(self), grid.size)
+        used, other = Extended.of(grid), Extended.of(grid, driven=True)
         change = inverse.reader(lambda *span: other.read(*span) - used.read(*span))
-        levels = np.sqrt(np.einsum("ts,ts->s", self.history, self.history) / samples)
+        power = np.einsum("ts,ts->s", self.history, self.history) / samples
+        allowed = np.maximum(_NOTICEABLE**2 * power, self._integral(self.variance()))
         reach, counts = min(samples // 2, inverse.lead), []
         for start, inward in (0, 1), (samples - reach, -1):
-            share = change(start, start + reach).T[::inward] / np.where(levels > 0, levels, np.inf)
-            affected = np.flatnonzero(np.mean(share**2, axis=1) > _NOTICEABLE**2)
+            shares = change(start, start + reach).T ** 2 / np.where(allowed > 0, allowed, np.inf)
+            affected = np.flatnonzero(uniform_filter1d(shares.mean(axis=1)[::inward], 15) > 1)
             at_rest = is_at_rest(values[::-inward][-grid.size :, self.spr.training])
             counts.append(0 if at_rest else int(affected.max(initial=-1)) + 1)
         return counts[0], counts[1]
@@ -157,10 +159,13 @@ class TransientEstimate(Estimate):
 
     @property
     def _size(self) -> int:
-        return round(self._rate * (len(self.frequencies) - 1) / np.ptp(self.frequencies))
+        return filter_size(self.spr.frfs, self._rate)
+
+    def _integral(self, density: np.ndarray) -> np.ndarray:
+        return density.sum(axis=(0, 2)) * self._rate / self._size
 
     def _steady_std(self, like: TimeHistory, density: np.ndarray) -> TimeHistory:
-        std = sealed(np.sqrt(density.sum(axis=(0, 2)) * self._rate / self._size))
+        std = sealed(np.sqrt(self._integral(density)))
         return like.replace(values=np.broadcast_to(std, like.shape))
 
     @cached_property
@@ -168,7 +173,7 @@ class TransientEstimate(Estimate):
         # The prediction starts from rest, and needs time to forget that if the record does not.
         start, end = self.ends
         most = len(self.history) // 4
-        settling = min(filter_size(self.spr.frfs, self._rate) // 2, most) if start else 0
+        settling = min(self._size // 2, most) if start else 0
         scored = slice(settling, len(self.history) - min(end, most))
         predicted, measured = self.predict().select(self.spr.rows), self.spr.responses
         predicted, measured = (x.replace(values=x.values[scored]) for x in (predicted, measured))

@@ -5,25 +5,23 @@ from __future__ import annotations
 import numpy as np
 
 from ..data.averaging import sine_window
-from ..data.filtering import Filter, full_band, multiply_spectra, reader
+from ..data.filtering import full_band, multiply_spectra, reader
 from ..data.frequencies import nearest_lines
 from ..data.interpolation import fade
+from ..estimate import Estimate
 from ..regularization import Regularizer
 from ..regularization.blocks import run_blocks
-from .ends import Extended
 from .grid import Grid
-from .whole import leak_free_spectra, residual_reader
+from .split import Split
 
-_TAPERS = 2
+_TAPERS = 2  # orthogonal windows, whose spectra are averaged in each frame
+_SURROUND = 4  # frames that the filter of one frame sees
 
 
 def solve_frames(
-    grid: Grid, record: Extended, regularizer: Regularizer, first: np.ndarray, size: int
+    grid: Grid, split: Split, regularizer: Regularizer, hop: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Regularize each frame of `size` samples anew, and cross-fade between the frames.
-
-    A structure may ring for longer than a frame. So each frame works on the `first` estimate of
-    the sources, which has no such memory, and on the responses that this leaves unexplained.
+    """Regularize anew in frames that are `hop` samples apart, and cross-fade between them.
 
     Returns
     -------
@@ -32,50 +30,49 @@ def solve_frames(
         At the lines of `grid`.
     variances : [frame, source]
     """
-    spr, hop, samples = grid.spr, size // 2, len(record.values)
-    coarse, fine = Grid(spr, size), Grid(spr, 4 * size)
-    forward = Filter.forward(grid.frf.select(spr.rows[spr.training]), grid.sample_rate)
+    size, samples = 2 * hop, grid.spr.responses.shape[0]
+    coarse, fine = Grid(grid.spr, size), Grid(grid.spr, _SURROUND * size)
     margin = (fine.size - size) // 2
-    surround = np.concatenate([fade(margin)[::-1], np.ones(size), fade(margin)])
-    matrices = full_band(fine.matrices, fine.lines, fine.size)
     nearest = nearest_lines(coarse.frf.frequencies, grid.frf.frequencies)
-    known = reader((record.start, first))
-    unexplained = residual_reader(record, forward, known)
 
     def solve_run(starts: range) -> list[tuple[np.ndarray, ...]]:
-        low = starts[0] - margin
-        residual = reader((low, unexplained(low, starts[-1] + size + margin).T))
-        tapers = [sine_window(size, order + 1) for order in range(_TAPERS)]
-        spectra = np.stack(
-            [leak_free_spectra(coarse, known, residual, x, starts) for x in tapers], axis=3
-        )
-        spectra *= np.sqrt(coarse.density(_TAPERS * hop))[..., None]
+        first = starts[0] - margin
+        residual = split.residual(first, starts[-1] + size + margin)
+        held = Split(split.sources, reader((first, residual.T)))
         results = []
-        for start, columns in zip(starts, spectra.transpose(2, 0, 1, 3), strict=True):
-            problem = coarse.of_cross_power(columns @ columns.conj().mT, _TAPERS)
-            learned = coarse.solve(problem, regularizer)
-            span = start - margin, start + size + margin
-            responses = (
-                multiply_spectra(matrices, known(*span) * surround) + residual(*span) * surround
-            )
-            found = multiply_spectra(fine.inverse(regularizer, learned), responses)
+        for start in starts:
+            learned = _learn(coarse, held, regularizer, start)
+            found = _apply(fine, held, learned, start - margin, margin)
             variance = learned.variance().sum(axis=(0, 2)) * grid.sample_rate / size
-            results.append(
-                (
-                    found[:, margin : margin + size].T * tapers[0][:, None] ** 2,
-                    learned.parameter[nearest],
-                    variance,
-                )
-            )
+            results.append((found, learned.parameter[nearest], variance))
         return results
 
-    starts = range(-hop, samples, hop)
-    count = max(grid.size // hop, 4)
-    blocks = [slice(i, i + count) for i in range(0, len(starts), count)]
+    starts, count = range(-hop, samples, hop), max(grid.size // hop, _SURROUND)
+    blocks = [slice(first, first + count) for first in range(0, len(starts), count)]
     frames = (frame for run in run_blocks(solve_run, blocks, starts) for frame in run)
-    sources, parameters, variances = np.zeros((samples + 3 * hop, first.shape[1])), [], []
+    sources, parameters, variances = np.empty((samples, grid.frf.shape[2])), [], []
     for start, (found, parameter, variance) in zip(starts, frames, strict=True):
-        sources[start + hop : start + hop + size] += found
+        rising, falling = sources[max(start, 0) : start + hop], sources[start + hop : start + size]
+        rising += found[: len(rising)]
+        falling[:] = found[hop : hop + len(falling)]
         parameters.append(parameter)
         variances.append(variance)
     return sources, np.array(parameters), np.array(variances)
+
+
+def _learn(grid: Grid, split: Split, regularizer: Regularizer, start: int) -> Estimate:
+    windows = [sine_window(grid.size, order + 1) for order in range(_TAPERS)]
+    columns = np.dstack([split.spectra(grid, x, range(start, start + 1)) for x in windows])
+    density = columns @ columns.conj().mT * grid.density(np.square(windows).sum())
+    return grid.solve(grid.of_cross_power(density, _TAPERS), regularizer)
+
+
+def _apply(grid: Grid, split: Split, learned: Estimate, start: int, margin: int) -> np.ndarray:
+    """[sample, source] of the frame within the `margin` of a stretch, faded in and out."""
+    assert split.sources is not None
+    size, span = grid.size - 2 * margin, (start, start + grid.size)
+    window = np.concatenate([fade(margin)[::-1], np.ones(size), fade(margin)])
+    forward = full_band(grid.matrices, grid.lines, grid.size)
+    responses = multiply_spectra(forward, split.sources(*span) * window)
+    found = multiply_spectra(grid.inverse(learned), responses + split.residual(*span) * window)
+    return (found[:, margin:-margin] * sine_window(size) ** 2).T

@@ -11,7 +11,7 @@ from ..data import FRF, LineSignal, Signal, Spectra
 from ..data.arrays import sealed
 from ..data.averaging import one_sided
 from ..data.cpsd import CPSD
-from ..data.filtering import Reader, full_band, grid_lines
+from ..data.filtering import Filter, Reader, filter_size, full_band, grid_lines
 from ..data.frequencies import nearest_lines, resample
 from ..data.interpolation import on_grid
 from ..data.records import estimate_cpsd
@@ -31,6 +31,11 @@ class Grid:
 
     spr: Problem
     size: int
+
+    @classmethod
+    def of(cls, spr: Problem) -> Grid:
+        """With the line spacing of the FRFs."""
+        return cls(spr, filter_size(spr.frfs, spr.responses.sample_rate))
 
     @cached_property
     def frf(self) -> FRF:
@@ -81,33 +86,33 @@ class Grid:
         return self._problem(CPSD(values, frequencies, responses.dofs, responses.units, averages))
 
     def solve(self, problem: Problem, regularizer: Regularizer) -> Estimate:
-        bound = self._on_lines(regularizer).bind(problem.system)
-        return Estimate(problem, bound, bound.solve(problem.system))
+        """Solve with the user's `regularizer`, whose options are for the FRF's own lines."""
+        return _solve(problem, self._on_lines(regularizer, self.spr.frequencies))
 
-    def inverse(self, regularizer: Regularizer, learned: Estimate) -> np.ndarray:
+    def inverse(self, learned: Estimate) -> np.ndarray:
         """[source, training response, line of the FFT]: the inverse on this grid, with what was
-        `learned` at the nearest line of another."""
-        count, frequencies = len(self.spr.training), self.frf.frequencies
+        `learned` at the nearest line of any other."""
+        frequencies, count = self.frf.frequencies, len(self.spr.training)
         usable = np.flatnonzero(learned.spectral.system.usable)
         if not usable.size:
             values = np.zeros_like(self.matrices.mT)
-        elif is_fixed(regularizer):
+        elif is_fixed(learned.regularizer):
             identity = np.broadcast_to(np.eye(count), (len(frequencies), count, count))
-            found = self.solve(self.of_columns(identity), regularizer).sources.values
-            values = np.atleast_3d(found)
+            regularizer = self._on_lines(learned.regularizer, learned.frequencies)
+            values = np.atleast_3d(_solve(self.of_columns(identity), regularizer).sources.values)
         else:
-            solution = learned.solution[
-                usable[nearest_lines(learned.frequencies[usable], frequencies)]
-            ]
+            nearest = usable[nearest_lines(learned.frequencies[usable], frequencies)]
             # With no data to reproduce, the weights alone make the inverse. The elastic net reads
             # its weights from the sizes of the sources.
-            sizes = np.linalg.norm(solution.sources, axis=2, keepdims=True)
-            values = (
-                Estimate(self._silent, learned.regularizer, replace(solution, sources=sizes))
-                .inverse()
-                .values
-            )
+            sizes = np.linalg.norm(learned.solution.sources, axis=2, keepdims=True)
+            weights = replace(learned.solution, sources=sizes)[nearest]
+            values = Estimate(self._silent, learned.regularizer, weights).inverse().values
         return full_band(values, self.lines, self.size)
+
+    @cached_property
+    def forward(self) -> Filter:
+        """From the sources to the training responses."""
+        return Filter.forward(FRF(self.matrices, self.frf.frequencies), self.sample_rate)
 
     @cached_property
     def _silent(self) -> Problem:
@@ -147,13 +152,13 @@ class Grid:
             return None if noise is None else self._interpolated(noise) * np.sqrt(2 / rate)
         return noise_density(noise, self.frf.frequencies)
 
-    def _on_lines(self, options: Any) -> Any:
-        """A regularizer or a rule, with its values for each FRF line at the nearest lines here."""
-        changes, old = {}, self.spr.frequencies
+    def _on_lines(self, options: Any, old: np.ndarray) -> Any:
+        """A regularizer or a rule, with its values for each `old` line at the nearest lines here."""
+        changes = {}
         for field in fields(options):
             value = getattr(options, field.name)
             if isinstance(value, Rule):
-                value = self._on_lines(value)
+                value = self._on_lines(value, old)
             elif isinstance(value, np.ndarray) and value.ndim == 1:
                 if len(value) != len(old):
                     raise ValueError(
@@ -165,6 +170,11 @@ class Grid:
                 value = value * np.sqrt(2 / self.sample_rate)
             changes[field.name] = value
         return replace(options, **changes)
+
+
+def _solve(problem: Problem, regularizer: Regularizer) -> Estimate:
+    bound = regularizer.bind(problem.system)
+    return Estimate(problem, bound, bound.solve(problem.system))
 
 
 def is_fixed(regularizer: Regularizer) -> bool:
