@@ -186,3 +186,6 @@ class CoefficientEstimate(Field):
     misfit: float
     coefficient: np.ndarray
     std: np.ndarray
+
+    def __repr__(self) -> str:
+        return f"Coefficient {self.coefficient} ± {self.std}, with a misfit of {self.misfit:.3g}"

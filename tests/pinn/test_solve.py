@@ -57,6 +57,13 @@ INTERVALS = {
         on_unit(-pinn.derivative(1, {1: lambda x: x}), lambda x: x, {"right": FIXED}),
         special.jn_zeros(0, 5) ** 2,
     ),
+    "associated legendre": (
+        pinn.Eigenproblem(
+            pinn.Interval(-1, 1),
+            {0: lambda x: 1 / (1 - x**2)} - pinn.derivative(1, {1: lambda x: 1 - x**2}),
+        ),
+        K[:4] * (K[:4] + 1),
+    ),
     "steep weight": (
         pinn.Eigenproblem(pinn.Interval(1, 50), {2: -1}, lambda x: x**-2, FIXED),
         0.25 + (K[:3] * PI / np.log(50)) ** 2,

@@ -53,15 +53,14 @@ def fit(
     if callable(problem) != (guess is not None):
         raise TypeError("A function that states the problem and guess= go together.")
     start = np.array(1 if guess is None else guess)
-    if (
-        start.dtype.kind not in "iuf"
-        or start.ndim > 1
-        or not (np.isfinite(start) & (start != 0)).all()
-    ):
+    if start.dtype.kind not in "iuf" or not (np.isfinite(start) & (start != 0)).all():
         raise ValueError(f"guess sets the scale, so it must be real and not zero; got {guess!r}.")
 
+    def like_guess(flat: np.ndarray) -> Any:
+        return flat.reshape(start.shape)[()]
+
     def model(coefficients: np.ndarray) -> ForcedProblem:
-        stated = problem(coefficients.reshape(start.shape)[()]) if callable(problem) else problem
+        stated = problem(like_guess(coefficients)) if callable(problem) else problem
         if not isinstance(stated, ForcedProblem):
             raise TypeError(f"Expected a ForcedProblem; got {type(stated).__name__}.")
         return stated
@@ -75,10 +74,7 @@ def fit(
         if guess is None:
             return estimate_load(first, *data, regularizer or Tikhonov("evidence"), tolerance, seed)
         found = estimate_coefficient(model, initial, *data, regularizer, tolerance, seed)
-    shaped = {
-        name: getattr(found, name).reshape(start.shape)[()] for name in ("coefficient", "std")
-    }
-    return replace(found, **shaped)
+    return replace(found, coefficient=like_guess(found.coefficient), std=like_guess(found.std))
 
 
 def _measurements(

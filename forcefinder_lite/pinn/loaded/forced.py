@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ...regularization import Tuned
+from ...regularization.cached import cached_property
 from ..model.collocation import Collocation
 from ..model.scales import estimate_scales
 from ..results import Field

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from ...regularization import Regularizer, System
+from ...regularization.cached import cached_property
 from ..model.collocation import Collocation
 from ..results import CoefficientEstimate
 from ..statement.problems import ForcedProblem

@@ -10,9 +10,8 @@ import numpy as np
 
 from ..model.collocation import Collocation
 from ..results import Modes
-from ..statement.boundaries import Clamped, Free, Periodic, Pinned
-from ..statement.problems import Problem
 from ..training.widening import RESIDUAL_ALLOWANCE, Verdict
+from .nodes import skips_a_mode
 from .spectrum import ModeFit
 
 
@@ -36,11 +35,13 @@ def judge(fit: ModeFit, witness: ModeFit, history: Mapping[str, np.ndarray]) -> 
         "a wider network found other eigenvalues": (errors / magnitudes).max(),
         "the equation failed between the training points": residuals.max() / RESIDUAL_ALLOWANCE,
     }
-    if max(faults.values()) < 0.01 and _skips_a_mode(fit, features @ output, unseen):
+    if max(faults.values()) < 0.01 and skips_a_mode(fit, features @ output, unseen):
         faults["a count of the nodes showed a skipped mode"] = 1
     if not unseen.problem.is_uniform() and _blind_spot(witness, unseen) > 0.2:
         faults["no network resolved the coefficients everywhere, so a mode may hide"] = 1
 
+    # Round-off is common to both networks, and no widening removes it.
+    errors = errors + 3 * witness.conditions * np.minimum(residuals, 1e-11) * magnitudes
     # What cannot be told from zero, or from a real number, is reported as one.
     settled = np.where(np.abs(eigenvalues) <= errors, 0, eigenvalues)
     settled = settled.real if (np.abs(settled.imag) <= errors).all() else settled
@@ -86,46 +87,11 @@ def _blind_spot(witness: ModeFit, unseen: Collocation) -> float:
     output = witness.layer.solve(own.as_load(np.ones((len(own.points), 1))))[:, 0]
     loads = unseen.blocks[0].apply(witness.network, None) @ output / unseen.row_scale
     density = np.abs(unseen.density)
-    misfit = np.abs(loads - unseen.density) / (
-        density + np.median(density) / 10 + density.max() / 1e9
-    )
+    floor = np.median(density[density > 0]) / 10
+    misfit = np.abs(loads - unseen.density) / (density + floor)
     # Such a load has singularities of its own at ends and corners.
     rough = domain.bounds if domain.dimension == 1 else [c.point for c in domain.corners]
     for point in rough:
         distances = np.linalg.norm(unseen.points - point, axis=1) / domain.half_widths.max()
         misfit *= np.minimum(1, 10 * distances) ** 2
     return float(misfit.max())
-
-
-def _skips_a_mode(fit: ModeFit, values: np.ndarray, unseen: Collocation) -> bool:
-    """By Sturm's theorem, each mode of a string or beam has one node more than the last."""
-    sign = _oscillation_sign(unseen.problem, unseen.points)
-    clear = np.abs(values) > 1e-5 * np.abs(values).max(axis=0)
-    # A node can hide where a mode all but vanishes.
-    if (
-        not sign
-        or np.iscomplexobj(values)
-        or (unseen.weights @ ~clear).max() > unseen.weights.sum() / 50
-    ):
-        return False
-    levels = sign * fit.eigenvalues
-    elastic = [j for j in np.argsort(levels) if abs(levels[j]) > 1e-6 * fit.scales.unit]
-    nodes = np.array([np.count_nonzero(np.diff(values[clear[:, j], j] > 0)) for j in elastic])
-    crossings = np.diff(np.sign(levels[elastic])) != 0  # a rigid mode may lie between
-    if ((np.diff(nodes) != 1) & ~crossings).any():
-        return True
-    lower = sign * fit.spectrum.real < levels[elastic[:1]].sum() - 1e-3 * fit.scales.unit
-    return bool(nodes[:1].any() and not lower.any())
-
-
-def _oscillation_sign(problem: Problem, points: np.ndarray) -> int:
-    """±1 if eigenvalues rise or fall with the number of nodes, or 0 if no theorem says so."""
-    order, terms = problem.operator.order, problem.operator.terms
-    parts = [part for side in problem.boundary.values() for part in side]
-    string = order == 2 and not any(isinstance(part, Periodic) for part in parts)
-    bending = len(terms) == 1 and (terms[0].outer == (2,) or not callable(terms[0].coefficient))
-    beam = order == 4 and bending and all(isinstance(p, Clamped | Pinned | Free) for p in parts)
-    if problem.domain.dimension == 2 or not (string or beam):
-        return 0
-    signs = np.sign(np.real(problem.expand(points)[(order,)] * problem.weigh(points)))
-    return int(signs[0]) * (-1 if string else 1) if (signs == signs[0]).all() else 0

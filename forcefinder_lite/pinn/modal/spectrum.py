@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from ...regularization.cached import cached_property
 from ..model.collocation import Collocation
 from ..model.scales import Scales
 from ..training.fits import Fit

@@ -13,7 +13,7 @@ import numpy as np
 from ..statement.boundaries import Periodic
 from ..statement.domains import Corner
 from ..statement.operators import Expansion
-from ..statement.problems import Problem
+from ..statement.problems import ForcedProblem, Problem
 
 LARGEST_EXPONENT = 10
 # r^(n + ε) − r^(n − ε) stands in for rⁿ log r.
@@ -60,13 +60,10 @@ class CornerFunctions:
         return (spatial @ falling) * np.exp(log * a + log.conj() * b)
 
 
-def corner_functions(problem: Problem, forced: bool) -> list[CornerFunctions]:
+def corner_functions(problem: Problem) -> list[CornerFunctions]:
     """The singular functions of every corner, up to the largest exponent that is ever used."""
     corners = problem.domain.corners
-    if not corners:
-        return []
-    stride = 1 if forced else _stride(problem)
-    families = []
+    stride, families = _stride(problem), []
     for index, corner in enumerate(corners):
         if any(problem.has(Periodic, side) or not problem.boundary[side] for side in corner.sides):
             continue
@@ -84,7 +81,8 @@ def _stride(problem: Problem) -> int:
     stated = [
         c.expand(edge) for side, edge in edges.items() for c in problem.conditions(side, edge)
     ]
-    if not problem.is_uniform() or any(len(set(map(sum, orders))) > 1 for orders in stated):
+    mixed = any(len(set(map(sum, orders))) > 1 for orders in stated)
+    if mixed or isinstance(problem, ForcedProblem) or not problem.is_uniform():
         return 1
     return gcd(*map(sum, problem.expand(points)))
 

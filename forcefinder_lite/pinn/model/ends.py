@@ -6,6 +6,8 @@ import numpy as np
 
 from ..statement.domains import Domain
 from ..statement.operators import Expansion
+from ..statement.problems import Problem
+from .corners import LARGEST_EXPONENT, CornerFunctions
 
 # Each function is a short, damped wave. A plain pole would reach too far in, and cost digits.
 POWER = -6 + 4j
@@ -36,3 +38,29 @@ class EndFunctions:
             for (order,), coefficient in operator.items()
         )
         return symbol * np.exp(POWER * np.log(distances / self.gaps))
+
+
+def root_functions(problem: Problem) -> list[CornerFunctions]:
+    """Frobenius's series ``d^(μ + j)``, at an end where the one finite solution has a root.
+
+    Such are Bessel's equation of fractional order, and the associated Legendre equation.
+    """
+    if problem.operator.order != 2:
+        return []
+    (start,), (stop,) = problem.domain.bounds
+    families, shares = [], np.r_[1e-9, 1e-3 * np.arange(1, 7)]
+    for end, inward in ((start, stop - start), (stop, start - stop)):
+        distances = inward * shares
+        operator = problem.expand(end + distances[:, None])
+        with np.errstate(all="ignore"):
+            ratios = [operator.get((k,), 0) * distances ** (2 - k) / operator[2,] for k in (0, 1)]
+        # The coefficients cannot be evaluated at the end itself, so extrapolate to it.
+        closest, *others = np.transpose(ratios)
+        constant, linear = np.linalg.solve(np.vander(shares[1:]), others)[-1]
+        if not np.abs(closest - [constant, linear]).max() < 0.01:
+            continue  # steep there, rather than singular
+        low, high = np.sort(np.roots([1, linear - 1, constant]))
+        if low.real < -1e-3 and high.real > 0 and abs(high - round(high.real)) > 1e-4:
+            powers = np.outer([1 + 0j, 0], high + np.arange(LARGEST_EXPONENT))
+            families.append(CornerFunctions(np.array([end]), np.array([1 / inward + 0j]), powers))
+    return families

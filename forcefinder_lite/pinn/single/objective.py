@@ -1,11 +1,12 @@
 """One eigenpair under a sum of loss terms, in the form that the trainer takes."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from ...regularization import Tuned
+from ...regularization.cached import cached_property
 from ..model.collocation import Collocation
 from ..model.network import Network
 from ..training.fits import OutputLayer

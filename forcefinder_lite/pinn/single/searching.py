@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Real
 
 import numpy as np
 
 from ...regularization import Tuned
 from ...regularization.blocks import one_blas_thread
+from ...regularization.cached import cached_property
 from ..modal.checks import judge
 from ..modal.eigen import drafts_near, require_eigenproblem
 from ..modal.spectrum import ModeFit

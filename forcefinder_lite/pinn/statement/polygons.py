@@ -1,12 +1,12 @@
 """Domains with straight sides."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...regularization.cached import cached_property
 from .domains import Corner, Domain, Edge, Side, gauss, require_range
 
 MAX_VERTICES = 64

@@ -2,15 +2,18 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Self, TypeVar
 
 import numpy as np
 
 from ...regularization import Rule, System, Tuned
+from ...regularization.cached import cached_property
 from ...regularization.factors import Factors
 from ..model.collocation import Collocation
 from ..model.network import Network
+
+MAX_COLUMNS = 8
 
 
 class OutputLayer:
@@ -19,7 +22,8 @@ class OutputLayer:
     def __init__(self, matrix: np.ndarray) -> None:
         self.matrix = matrix
         # Unit columns, so that no feature counts as round-off merely for being small.
-        self._sizes = np.linalg.norm(matrix, axis=0)[:, None] + np.finfo(float).tiny
+        self._sizes = np.linalg.norm(matrix, axis=0)[:, None]
+        self._sizes[self._sizes == 0] = 1
         self._scaled = (matrix / self._sizes.T)[None]
 
     @cached_property
@@ -96,10 +100,16 @@ class Fit(ABC):
         return self.network.features(points) @ self.output
 
     def linearize(self) -> tuple[np.ndarray, np.ndarray]:
-        weights = self.output / self.targets(self.equations)[1]
+        # Many modes are stepped in a few sums, or the Jacobian would grow with each one.
+        columns = self.output.shape[1]
+        sums = np.eye(min(columns, MAX_COLUMNS))[np.arange(columns) % MAX_COLUMNS]
+        weights, residuals = (
+            self.output / self.targets(self.equations)[1] @ sums,
+            self.residuals @ sums,
+        )
         slopes = self.network.slopes(partial(self.equations.stiffness, self.network), weights)
         jacobian = self.layer.unexplained(slopes.reshape(len(slopes), -1))
-        return jacobian.reshape(self.residuals.size, -1), self.residuals.ravel()
+        return jacobian.reshape(residuals.size, -1), residuals.ravel()
 
     def moved(self, step: np.ndarray) -> Self:
         return replace(self, network=self.network.moved(step))

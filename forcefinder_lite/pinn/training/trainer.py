@@ -43,7 +43,7 @@ def train(state: State, steps: int, worthwhile: float = 0.5) -> list[State]:
             radius = lengths[index[0]] / 6
         else:
             break
-        promised = state.loss - path.residual[0, index[0]]
+        promised = path.residual[0, -1] - path.residual[0, index[0]]
         radius *= 2 if state.loss - trial.loss > promised / 2 else 0.4
         states.append(state := trial)
         if len(states) > 2 and not ROUND_OFF < state.loss < worthwhile * states[-3].loss:

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..model.collocation import Collocation
 from ..model.corners import CornerFunctions, corner_functions
-from ..model.ends import EndFunctions
+from ..model.ends import EndFunctions, root_functions
 from ..model.network import Network
-from ..statement.problems import ForcedProblem, Problem
+from ..statement.problems import Problem
 from .fits import Draft
 
 # How far each network's frequencies reach beyond those of the solution, in 1-D and in 2-D.
@@ -19,7 +19,7 @@ MARGINS = {1: (2, 10, 20, 36, 64, 120, 220, 400, 700), 2: (1.5, 4, 8, 13, 19, 26
 MAX_FEATURES = 2200
 # Widening aims for GOAL, but past CHEAP_FEATURES it goes on only to reach the tolerance.
 GOAL = 2e-12
-CHEAP_FEATURES = 380
+CHEAP_FEATURES = {1: 600, 2: 380}
 # Eigenvalues converge faster than shapes, so a residual may be this much above the tolerance.
 RESIDUAL_ALLOWANCE = 1e3
 
@@ -52,7 +52,7 @@ def drafts(
     """Untrained networks of growing width, each with its own points, weights and shift."""
     problem.require_enough_conditions()
     domain = problem.domain
-    corners = corner_functions(problem, forced=isinstance(problem, ForcedProblem))
+    corners = root_functions(problem) if domain.dimension == 1 else corner_functions(problem)
     needed = wavenumber * domain.half_widths
     # Rows are scaled for a wave between the longest and the shortest, to serve both.
     typical = wavenumber * (np.pi / 2 / needed.max()) ** 0.3
@@ -63,7 +63,7 @@ def drafts(
         width = int(counts.prod())
         singular: tuple = _lowest(corners, 6.1 + 2 * rung, most=width)
         if domain.dimension == 1 and rung >= 2:  # sines alone have not been enough
-            singular = (EndFunctions.draw(domain, 3 + 2 * rung, rng),)
+            singular += (EndFunctions.draw(domain, 3 + 2 * rung, rng),)
         if 2 * (width + sum(map(len, singular))) > MAX_FEATURES:
             return
         network = Network(reach * _spread(width, domain.dimension, rng), domain, singular)
@@ -84,7 +84,8 @@ def confirm(
         if best is None or not best.error <= verdict.error <= max(tolerance, 100 * best.error):
             best = verdict
         at_round_off = fit.loss / 100 < witness.loss < 1e-19
-        enough = at_round_off or witness.network.size > CHEAP_FEATURES
+        costly = witness.network.size > CHEAP_FEATURES[witness.network.domain.dimension]
+        enough = at_round_off or costly
         if best.error <= min(GOAL, tolerance) or (best.error <= tolerance and enough):
             return best.result
     if best is None:
