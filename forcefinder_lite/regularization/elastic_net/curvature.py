@@ -2,100 +2,87 @@
 
 import numpy as np
 
-from ..jit import kernel
-from .quadratic import cholesky, substitute
-from .weighted import Array, inner, orthogonalize, shrinkage, stack
+from .quadratic import invert
+from .subroutines import dot, get, inlined, inner, put, subroutine
+from .weighted import orthogonalize, stack
+from .workspace import Array, Fit, Program
 
 
-@kernel
+@subroutine
 def curvature(
-    work: Array,
-    shrunk: Array,
-    matrices: Array,
-    chosen: Array,
-    weights: Array,
-    variances: Array,
-    ridge: float,
-    pulls: Array,
-) -> Array:
-    """[chosen, chosen], lower triangle: half the Hessian of the ridge minimum in the variances.
+    fit: Fit, program: Program, matrices: Array, ridge: float, size: int, first: int, last: int
+) -> None:
+    """Fill the rows of the Hessian from `first`, which is 0 or `size`, to `last`.
 
-    It is ``Re(conj(pulls) pullsᵀ ∘ ((HᴴH + ridge)⁻¹ + diag(variances))⁻¹)``, summed over lines.
-    `work` comes from `fit`, and `shrunk` is left for `freedom`.
+    It is ``Re(conj(u) uᵀ ∘ ((HᴴH + ridge)⁻¹ + diag(γ))⁻¹)``, summed over lines and columns, for the
+    directions u of the pulls.
     """
     lines, _, rows = matrices.shape
-    size, count = len(weights), len(chosen)
-    hessian, scales = np.zeros((count, count)), np.zeros(size)
-    for a in range(size):
-        scales[a] = 1 / (variances[chosen[a]] * weights[a])
+    basis, scales, chosen, hessian = fit.basis, fit.scales, program.chosen, program.hessian
     for line in range(lines):
-        first = size if lines == 1 else 0
-        stack(work, matrices[line], chosen, weights, first)
-        orthogonalize(work, chosen[:size], rows, first, count)
-        shrinkage(work, size, shrunk)
-        for a in range(count):
+        _restore(fit, matrices, chosen, line, size, first, last)
+        for a in range(first, last):
             for b in range(a + 1):
                 if a < size:
-                    entry = -scales[a] * scales[b] * shrunk[a, b]
+                    entry = -scales[a] * scales[b] * get(fit.shrinkage, a, b)
                 elif b < size:
-                    entry = -scales[b] * work[a, size - 1 - b].conjugate()
+                    entry = -scales[b] * get(basis, a, size - 1 - b).conjugate()
                 else:
-                    entry = 0j
-                    for t in range(size + rows):
-                        entry += work[a, t].conjugate() * work[b, t]
+                    entry = dot(basis, a, b, np.int64(0), size + rows)
                 if a == b:
-                    entry += 1 / variances[chosen[a]] if a < size else ridge
-                hessian[a, b] += _between(pulls, line, chosen[a], entry, chosen[b])
-    return hessian
+                    entry += scales[a] * fit.weights[a] if a < size else ridge
+                share = _between(fit.directions, line, chosen[a], entry, chosen[b])
+                hessian[a, b] = hessian[a, b] + share if line else share
 
 
-@kernel
-def freedom(
-    work: Array,
-    shrunk: Array,
-    matrices: Array,
-    active: Array,
-    weights: Array,
-    variances: Array,
-    pulls: Array,
-    hessian: Array,
-) -> tuple[float, float]:
+@subroutine
+def freedom(fit: Fit, program: Program, matrices: Array, size: int) -> tuple[float, float]:
     """Two corrections to the number of active sources, which make it the divergence of the fit.
 
     The first is what shrinkage takes from each column, summed over the lines. The second counts
     the real numbers that come back, because the variances follow the data too.
     """
-    lines, _, rows = matrices.shape
-    size = len(active)
-    lost, response, scales = 0.0, np.zeros((size, size)), np.zeros(size)
-    for a in range(size):
-        scales[a] = 1 / (variances[active[a]] * weights[a])
-    for line in range(lines):
-        if lines > 1:
-            stack(work, matrices[line], active, weights, np.int64(0))
-            orthogonalize(work, active, rows, np.int64(0), size)
-            shrinkage(work, size, shrunk)
+    shrinkage, scales, active = fit.shrinkage, fit.scales, fit.active
+    invert(program, size)
+    lost = regained = 0.0
+    for line in range(len(matrices)):
+        _restore(fit, matrices, active, line, size, size, size)
         for a in range(size):
-            lost += shrunk[a, a].real
+            lost += shrinkage[a, 0, a]
             for b in range(a + 1):
-                entry = shrunk[a, b]
-                for t in range(size):
-                    entry -= shrunk[a, t] * shrunk[b, t].conjugate()
-                share = scales[a] * scales[b] * _between(pulls, line, active[a], entry, active[b])
-                response[a, b] += share
-                response[b, a] = response[a, b]
-
-    # The trace of hessian⁻¹ response.
-    factor, regained = cholesky(hessian, np.arange(size), 0.0), 0.0
-    for a in range(size):
-        substitute(factor, response[a])
-        regained += response[a, a]
+                entry = get(shrinkage, a, b) - dot(shrinkage, b, a, np.int64(0), size)
+                response = _between(fit.directions, line, active[a], entry, active[b])
+                response *= scales[a] * scales[b] * (1 if a == b else 2)
+                regained += program.inverse[a, b] * response
     return lost, regained
 
 
-@kernel
-def _between(pulls: Array, line: int, i: int, entry: complex, j: int) -> float:
+@subroutine
+def _restore(
+    fit: Fit, matrices: Array, chosen: Array, line: int, size: int, first: int, last: int
+) -> None:
+    """Extend a line's basis to `last`, and find its shrinkage.
+
+    A line that is alone in its group still has its basis, and its shrinkage unless `first` is 0.
+    """
+    alone = len(matrices) == 1
+    if last > size or not alone:
+        stack(fit, matrices[line], chosen, size, size if alone else 0, last)
+        orthogonalize(fit.basis, fit.active, size, size if alone else 0, last)
+    if first == 0 or not alone:
+        for a in range(size):
+            for i in range(a, size):
+                put(fit.triangle, a, i, get(fit.basis, i, size - 1 - a))
+        for a in range(size):
+            for b in range(a + 1):
+                entry = dot(fit.triangle, b, a, a, size)
+                put(fit.shrinkage, a, b, entry)
+                put(fit.shrinkage, b, a, entry.conjugate())
+
+
+@inlined
+def _between(directions: Array, line: int, i: int, entry: complex, j: int) -> float:
     total = 0.0
-    for column in range(pulls.shape[1]):
-        total += inner(pulls[line, column, i], entry * pulls[line, column, j])
+    for column in range(directions.shape[1]):
+        total += inner(directions[line, column, i], entry * directions[line, column, j])
     return total

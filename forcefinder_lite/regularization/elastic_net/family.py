@@ -1,121 +1,116 @@
 """The elastic net's solutions for a block of lines, and its path."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ..cached import cached_property
 from ..path import Family, Path, at
-from ..ridge import RidgeFamily
+from ..ridge import RidgeFamily, RidgePath
 from ..solution import Solution
-from ..system import System, adjoint, power
+from ..system import System, power
+from .reduction import Reduction
+from .workspace import Fit, Program, Search
 
 CERTIFIED_GAP = 1e-6
 # Relative errors in the conditions for a minimum. The gap is at most about twice as large.
 _ON_PATH, _POLISHED = 2e-7, 1e-13
-# Multiplications in one factorization, times candidates, between two chances for Ctrl-C.
-_WORK_PER_CALL = 2e7
-_LONG_STEPS, _FINE_STEPS = np.linspace(1, 0, 5)[:-1], np.linspace(0, 1, 95)
+_WORK_PER_CALL = 2e7  # roughly, multiplications for each group between two chances for Ctrl-C
+_LEAST = 1e-26  # as a share of the largest λ. Below it, round-off would lead the search astray.
 
 
 class Points(NamedTuple):
-    """Solutions at some candidates. The measures are [line, candidate]."""
+    """What is kept of the solutions along a path. Each array starts with [group, candidate]."""
 
-    sources: np.ndarray  # [line, candidate, source, column]
+    sizes: np.ndarray  # [source]: ‖Fⱼ‖
     residual: np.ndarray
     penalty: np.ndarray
-    norm: np.ndarray
     spare: np.ndarray
     gap: np.ndarray
-    evals: np.ndarray
 
 
 class NetFamily(Family):
-    """For ``alpha > 0``. Each line is a group of its own, which picks its own sources."""
+    """For ``alpha > 0``. Each line is a group of its own, which picks its own sources.
+
+    `data` holds the lines. `system` is what the rules see, with one line for each group.
+    """
 
     def __init__(self, system: System, alpha: float) -> None:
-        self.system, self.alpha, self.ridge = system, alpha, RidgeFamily(system)
-        factors, sources = self.ridge.factors, system.shape[2]
-        # Only the part of the responses that sources can reach matters, as a triangular system.
-        reachable = adjoint(factors.left) @ system.matrices, factors.projections
-        triangle = np.linalg.qr(np.concatenate(reachable, axis=2), mode="r").swapaxes(1, 2)
-        self.matrices = np.ascontiguousarray(triangle[:, None, :sources], complex)
-        self.columns = np.ascontiguousarray(triangle[:, None, sources:], complex)
-        self.least_residual = factors.least_residual
-        pulls = power(adjoint(system.matrices) @ system.columns)
-        self.silencing = 2 * np.sqrt(pulls.max(axis=1)) / alpha
+        self.system, self.data, self.alpha = system, system, alpha
+
+    @cached_property
+    def reduction(self) -> Reduction:
+        return Reduction.of(self.data).grouped(len(self.data))
+
+    @property
+    def silencing(self) -> np.ndarray:
+        """[group]: the least λ that turns every source off."""
+        return self.reduction.silencing(self.alpha)
 
     def path(self, parameters: np.ndarray | None = None) -> "NetPath":
-        return NetPath(self, self._candidates() if parameters is None else parameters)
+        if parameters is None:
+            parameters = self.reduction.candidates(self.alpha)
+        return NetPath(self, parameters)
 
-    def solve(self, parameter: np.ndarray) -> Solution:
-        parameter = np.full(len(self.system), parameter, float)
-        free = parameter == 0
-        (points,) = self.trace(np.where(free, self.silencing + 1, parameter)[:, None])
-        sources, gap = points.sources[:, 0], points.gap[:, 0]
-        if free.any():
-            sources[free], gap[free] = self.ridge.solve(np.zeros(1)).sources[free], 0
+    def solve(self, parameter: np.ndarray, sizes: np.ndarray | None = None) -> Solution:
+        """The solution at ``parameter[group]``, found sooner if its `sizes` are roughly known."""
+        groups, lines = self.reduction.largest.shape
+        parameter = np.full(groups, parameter, float)
+        positive = np.where(parameter > 0, parameter, self.silencing)
+        ((_, found, points),) = self.trace(positive[:, None], sizes)
+        sources = found[:, 0].reshape(groups * lines, *found.shape[3:])
+        parameter, gap = parameter.repeat(lines), points.gap.repeat(lines)
+        if (free := parameter == 0).any():
+            sources[free], gap[free] = RidgeFamily(self.data[free]).solve(np.zeros(1)).sources, 0
         return Solution(sources, parameter, gap <= CERTIFIED_GAP, {"gap": gap})
 
-    def trace(self, parameters: np.ndarray) -> Iterator[Points]:
-        """Solve at rising ``parameters[line, candidate]``, in stretches from the last one back."""
-        from .newton import descend_groups
+    def trace(
+        self, parameters: np.ndarray, sizes: np.ndarray | None = None
+    ) -> Iterator[tuple[slice, np.ndarray, Points]]:
+        """Solve at rising ``parameters[group, candidate]``, in stretches from the last one back.
 
-        groups, lines, sources, rows = self.matrices.shape
-        columns = self.columns.shape[2]
+        Yields the stretch, ``sources[group, candidate, line, source, column]`` and its points.
+        """
+        from .descent import descend
+
+        matrices, columns = self.reduction[:2]
+        (groups, lines, sources, rows), count = matrices.shape, columns.shape[2]
+        space = (
+            Fit.empty(lines, sources, rows, count),
+            Program.empty(sources),
+            Search.empty(sources),
+        )
         tolerance = _POLISHED if parameters.shape[1] == 1 else _ON_PATH
-        variances, reached = np.zeros((groups, sources)), self.silencing.copy()
-        stretch = max(1, int(_WORK_PER_CALL / (lines * sources * rows * (rows + columns))))
-        for stop in range(parameters.shape[1], 0, -stretch):
-            falling = np.array(
-                parameters[:, max(0, stop - stretch) : stop][:, ::-1], float, order="C"
-            )
-            found = np.empty((*falling.shape, lines, columns, sources), complex)
-            measures = np.zeros((*falling.shape, 5))
-            descend_groups(
-                self.matrices,
-                self.columns,
-                falling,
-                self.alpha,
-                tolerance,
-                variances,
-                reached,
-                found,
-                measures,
-            )
-            yield self._points(falling[:, ::-1], found[:, ::-1], measures[:, ::-1])
+        reached, variances = self.silencing, np.zeros((groups, sources))
+        least = _LEAST * reached
+        if sizes is not None:
+            reached = np.maximum(parameters[:, -1], least)
+            variances = 2 * sizes / (self.alpha * reached[:, None])
+
+        step = max(1, int(_WORK_PER_CALL / (lines * sources * rows * (rows + count))))
+        for stop in range(parameters.shape[1], 0, -step):
+            stretch = slice(max(0, stop - step), stop)
+            wanted = np.ascontiguousarray(parameters[:, stretch])
+            found = np.zeros((*wanted.shape, lines, count, sources), complex)
+            measures = np.zeros((*wanted.shape, 4))
+            state = least, variances, reached, found, measures
+            descend(*space, matrices, columns, wanted, self.alpha, tolerance, *state)
+            found = (found if self.data.dtype.kind == "c" else found.real).swapaxes(3, 4)
+            yield stretch, found, self._points(wanted, found, measures)
 
     def _points(self, parameters: np.ndarray, found: np.ndarray, measures: np.ndarray) -> Points:
-        inside, gap, lost, regained, evals = np.moveaxis(measures, 2, 0)
-        sources = found[:, :, 0].swapaxes(2, 3)
-        powers = (found.real**2 + found.imag**2).sum(axis=(2, 3))
-        total = np.sqrt(powers).sum(axis=2)
-        penalty = self.alpha * total + (1 - self.alpha) * powers.sum(axis=2)
-        residual = inside + self.least_residual[:, None]
-        unused = self.system.shape[1] - np.count_nonzero(powers, axis=2)
-        spare = unused + (lost - regained / self.system.draws)
-        spare[spare < 1e-9 * lost] = 0
-        sources = sources if self.system.dtype.kind == "c" else sources.real
-        gap = gap / (residual + parameters * penalty)
-        return Points(sources, residual, penalty, total**2, spare, gap, evals)
-
-    def _candidates(self) -> np.ndarray:
-        """From where shrinkage is lost in round-off, to where the last source is off."""
-        factors, alpha = self.ridge.factors, self.alpha
-        largest, smallest = factors.gains[:, 0], 1 / factors.costs.max(axis=1)
-        ridge = np.maximum(1e-2 * smallest, 1e-13 * largest)
-        size = np.sqrt(power(self.ridge.solve(ridge).sources).max(axis=1))
-        low = ridge / (alpha / (2 * size) + 1 - alpha)
-        high = 0.99 * self.silencing
-        if alpha < 1:
-            high = np.minimum(high, 1e3 * largest / (1 - alpha))
-        unique = factors.present.sum(axis=1) == self.system.shape[2]
-        depth = np.where(smallest < 1e-15 * largest, 1e-2, np.where(unique, 1e-10, 1e-4))
-        below = low[:, None] * depth[:, None] ** _LONG_STEPS
-        fine = low[:, None] * (high / low)[:, None] ** _FINE_STEPS
-        return np.concatenate([below, fine, 1.01 * self.silencing[:, None]], axis=1)
+        inside, gap, lost, regained = np.moveaxis(measures, 2, 0)
+        powers = (found.real**2 + found.imag**2).sum(axis=(2, 4))
+        sizes, lines = np.sqrt(powers), found.shape[2]
+        penalty = self.alpha * sizes.sum(axis=2) + (1 - self.alpha) * powers.sum(axis=2)
+        residual = inside + self.reduction.least_residual.sum(axis=1, keepdims=True)
+        objective = np.maximum(residual + parameters * penalty, np.finfo(float).tiny)
+        unused = self.data.shape[1] - np.count_nonzero(sizes, axis=2)
+        spare = unused + (lost - regained / self.data.draws) / lines
+        spare[spare < 1e-9 * lost / lines] = 0  # the terms cancel to round-off
+        return Points(sizes, residual, penalty, spare, gap / objective)
 
 
 @dataclass(eq=False)
@@ -127,39 +122,61 @@ class NetPath(Path):
         self.system = self.family.system
 
     @cached_property
-    def _points(self) -> Points:
-        stretches = list(self.family.trace(self.parameters))[::-1]
+    def points(self) -> Points:
+        stretches = [points for *_, points in self.family.trace(self.parameters)][::-1]
         return Points(*(np.concatenate(parts, axis=1) for parts in zip(*stretches, strict=True)))
 
-    @property
+    @cached_property
     def sources(self) -> np.ndarray:
         """[line, candidate, source, column]"""
-        return self._points.sources
-
-    @property
-    def gap(self) -> np.ndarray:
-        """The duality gap over the objective."""
-        return self._points.gap
+        stretches = [_by_line(found) for _, found, _ in self.family.trace(self.parameters)]
+        return np.concatenate(stretches[::-1], axis=1)
 
     @property
     def residual(self) -> np.ndarray:
-        return self._points.residual
+        return self.points.residual
 
     @property
     def norm(self) -> np.ndarray:
-        return self._points.norm
+        return self.points.sizes.sum(axis=2) ** 2
 
     @property
     def penalty(self) -> np.ndarray:
-        return self._points.penalty
+        return self.points.penalty
 
     @property
     def spare(self) -> np.ndarray:
-        return self._points.spare
+        return self.points.spare
 
     def solution(self, index: np.ndarray) -> Solution:
-        return self.family.solve(at(self.parameters, index))
+        return self.family.solve(at(self.parameters, index), at(self.points.sizes, index))
 
     def refit_error(self, fitted: System, scored: System) -> np.ndarray:
-        sources = NetFamily(fitted, self.family.alpha).path(self.parameters).sources
-        return power(scored.columns[:, None] - scored.matrices[:, None] @ sources).sum(axis=2)
+        errors = np.zeros((len(scored), self.parameters.shape[1]))
+        refit = type(self.family)(fitted, self.family.alpha)
+        for stretch, found, _ in refit.trace(self.parameters):
+            predicted = scored.matrices[:, None] @ _by_line(found)
+            errors[:, stretch] = power(scored.columns[:, None] - predicted).sum(axis=2)
+        return errors
+
+
+def _by_line(found: np.ndarray) -> np.ndarray:
+    """[line, candidate, source, column], from [group, candidate, line of the group, ...]."""
+    return found.swapaxes(1, 2).reshape(-1, found.shape[1], *found.shape[3:])
+
+
+class RidgeEnd(RidgeFamily):
+    """``alpha = 0`` is Tikhonov, whose closed form leaves no gap."""
+
+    def path(self, parameters: np.ndarray | None = None) -> "_RidgeEndPath":
+        return _RidgeEndPath(self, super().path(parameters).parameters)
+
+    def solve(self, parameter: np.ndarray) -> Solution:
+        return replace(super().solve(parameter), learned={"gap": np.zeros(len(self.system))})
+
+
+class _RidgeEndPath(RidgePath):
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """[line, candidate, source, column]"""
+        return np.stack([self.family.solve(value).sources for value in self.parameters.T], axis=1)

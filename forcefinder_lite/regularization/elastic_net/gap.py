@@ -2,34 +2,32 @@
 
 import numpy as np
 
-from ..jit import kernel
-from .weighted import Array, correlate, inner
+from .subroutines import inner, overlap, subroutine
+from .weighted import correlate
+from .workspace import Array, Fit
 
 
-@kernel
-def duality_gap(
-    matrices: Array, columns: Array, sources: Array, duals: Array, threshold: float, ridge: float
-) -> float:
-    """The primal less the dual objective, which bounds the excess whatever `duals` holds.
+@subroutine
+def duality_gap(fit: Fit, matrices: Array, columns: Array, threshold: float, ridge: float) -> float:
+    """The primal objective less the dual one. It leaves ``Hᴴ residuals`` as the pulls.
 
-    The objective is ``‖X − HF‖² + Σ (2 threshold ‖Fⱼ‖ + ridge ‖Fⱼ‖²)``. The gap is summed from
-    terms that are each at least zero, so that it does not drown in the objective's round-off.
+    The objective is ``‖X − HF‖² + Σ (2 threshold ‖Fⱼ‖ + ridge ‖Fⱼ‖²)``. The fit's residuals serve
+    as the dual point, and the bound holds however wrong they are. It is summed in a form that
+    leaves out ``‖X‖²``, whose round-off would drown it.
     """
     lines, count, rows = matrices.shape
-    pulls = np.empty(sources.shape, np.complex128)
-    correlate(matrices, duals, pulls)
+    sources, duals, pulls = fit.sources, fit.residuals, fit.pulls
+    for line in range(lines):
+        for column in range(columns.shape[1]):
+            correlate(matrices[line], duals[line, column], pulls[line, column])
 
     penalty = alignment = conjugate = strongest = 0.0
     for j in range(count):
-        power = pull = 0.0
-        for line in range(lines):
-            for column in range(columns.shape[1]):
-                power += inner(sources[line, column, j], sources[line, column, j])
-                pull += inner(pulls[line, column, j], pulls[line, column, j])
-                alignment += 2 * inner(pulls[line, column, j], sources[line, column, j])
+        power, pull = overlap(sources, sources, j), np.sqrt(overlap(pulls, pulls, j))
         penalty += 2 * threshold * np.sqrt(power) + ridge * power
-        conjugate += max(np.sqrt(pull) - threshold, 0.0) ** 2
-        strongest = max(strongest, np.sqrt(pull))
+        alignment += 2 * overlap(pulls, sources, j)
+        conjugate += max(pull - threshold, 0.0) ** 2
+        strongest = max(strongest, pull)
 
     # The lasso's dual point must be scaled until no pull exceeds the threshold.
     scale = threshold / max(strongest, threshold)

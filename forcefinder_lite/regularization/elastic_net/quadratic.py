@@ -2,82 +2,83 @@
 
 import numpy as np
 
-from ..jit import kernel
-from .weighted import Array
+from .subroutines import span, subroutine
+from .workspace import Array, Program
 
-# Twin sources make the Hessian singular. A pivot is kept above this share of its diagonal entry.
-_LEAST_PIVOT = 1e-11
+# Twin sources make the Hessian singular. With this share added to its diagonal, they move alike.
+_LEAST_DAMPING = 1e-12
 
 
-@kernel
-def bounded_step(hessian: Array, descent: Array, lower: Array, damping: float) -> Array:
-    """Minimize ``yᵀ hessian y / 2 − descentᵀ y`` for ``y ≥ lower``, where ``lower ≤ 0``.
+@subroutine
+def minimize(program: Program, size: int, total: int, damping: float) -> None:
+    """Minimize ``stepᵀ hessian step / 2 − descentᵀ step`` for ``step ≥ lower``.
 
-    Only the lower triangle is read, and the diagonal is taken ``1 + damping`` times.
+    The diagonal is taken ``1 + damping`` times. Of `total` unknowns the first `size` start free,
+    and without damping they come factored.
     """
-    count = len(descent)
-    step, slope, move, free = np.zeros(count), np.zeros(count), np.zeros(count), np.arange(count)
-    for i in range(count):
-        slope[i] = descent[i]
-    held = np.zeros(count)  # nonzero at a bound
-    for i in range(count):
-        held[i] = lower[i] == 0
+    free, lower = program.free, program.lower
+    step, slope, move = program.step, program.slope, program.move
+    for i in range(total):
+        free[i], step[i], slope[i] = i, 0.0, program.descent[i]
+    factored = 0 if damping else size
 
-    for _ in range(4 * count):
-        size = 0
-        for i in range(count):
-            if not held[i]:
-                free[size], move[size] = i, slope[i]
-                size += 1
-        substitute(cholesky(hessian, free[:size], damping), move)
-
+    for _ in range(4 * total):
+        factorize(program, factored, size, damping)
+        for a in range(size):
+            move[a] = slope[free[a]]
+        _substitute(program.factor, move, size)
         share, blocking = 1.0, -1
         for a in range(size):
             room = lower[free[a]] - step[free[a]]
             if share * move[a] < room:
-                share, blocking = room / move[a], free[a]
+                share, blocking = room / move[a], a
         for a in range(size):
-            step[free[a]] = max(step[free[a]] + share * move[a], lower[free[a]])
+            i = free[a]
+            step[i] = lower[i] if a == blocking else max(step[i] + share * move[a], lower[i])
+            slope[i] *= 1 - share
+
         if blocking >= 0:
-            step[blocking], held[blocking] = lower[blocking], 1
-        elif size == count:
+            size, factored = size - 1, blocking
+            free[blocking], free[size] = free[size], free[blocking]
+        elif _release(program, size, total, damping):
+            size, factored = size + 1, size
+        else:
             break
 
-        best, released = 0.0, -1
-        for i in range(count):
-            slope[i] = descent[i] - damping * hessian[i, i] * step[i]
-            for j in range(count):
-                slope[i] -= hessian[max(i, j), min(i, j)] * step[j]
-            if held[i] and slope[i] > best:
-                best, released = slope[i], i
-        if blocking < 0:
-            if released < 0:
-                break
-            held[released] = 0
-    return step
+
+@subroutine
+def _release(program: Program, size: int, total: int, damping: float) -> bool:
+    """Bring forward the unknown that is held hardest against its bound, if there is any."""
+    free, hessian, step, slope = program.free, program.hessian, program.step, program.slope
+    for a in range(size, total):
+        i = free[a]
+        slope[i] = program.descent[i] - (damping + _LEAST_DAMPING) * hessian[i, i] * step[i]
+        for j in range(total):
+            slope[i] -= hessian[max(i, j), min(i, j)] * step[j]
+        if slope[i] > slope[free[size]]:
+            free[a], free[size] = free[size], i
+    return size < total and slope[free[size]] > 0
 
 
-@kernel
-def cholesky(matrix: Array, index: Array, damping: float) -> Array:
-    """The lower factor of ``matrix[index, index]``, with reciprocals on its diagonal."""
-    size = len(index)
-    factor = np.zeros((size, size))
+@subroutine
+def factorize(program: Program, first: int, size: int, damping: float) -> None:
+    """Complete the Cholesky factor of the free unknowns. Its diagonal holds reciprocals."""
+    factor, free = program.factor, program.free
     for b in range(size):
-        for a in range(b, size):
-            total = entry = matrix[index[a], index[b]]
+        for a in range(max(b, first), size):
+            total = entry = program.hessian[max(free[a], free[b]), min(free[a], free[b])]
             for t in range(b):
                 total -= factor[a, t] * factor[b, t]
             if a == b:
-                factor[b, b] = 1 / np.sqrt(max(total + damping * entry, _LEAST_PIVOT * abs(entry)))
+                pivot = abs(total) + (damping + _LEAST_DAMPING) * abs(entry)
+                factor[b, b] = 1 / np.sqrt(pivot)
             else:
                 factor[a, b] = total * factor[b, b]
-    return factor
 
 
-@kernel
-def substitute(factor: Array, values: Array) -> None:
-    """Solve in place, with a factor from `cholesky`."""
-    size = len(factor)
+@subroutine
+def _substitute(factor: Array, values: Array, size: int) -> None:
+    """Solve in place, with the Cholesky factor."""
     for a in range(size):
         total = values[a]
         for t in range(a):
@@ -87,3 +88,17 @@ def substitute(factor: Array, values: Array) -> None:
         values[a] = total = values[a] * factor[a, a]
         for t in range(a):
             values[t] -= factor[a, t] * total
+
+
+@subroutine
+def invert(program: Program, size: int) -> None:
+    """The inverse of the factored Hessian, row by row from the last."""
+    factor, inverse, column = program.factor, program.inverse, program.move
+    for b in range(size - 1, -1, -1):
+        for t in range(b + 1, size):
+            column[t] = factor[t, b]
+        for a in range(size - 1, b - 1, -1):
+            total = factor[b, b] if a == b else 0.0
+            for t in span(b + 1, size):
+                total -= inverse[a, t] * column[t]
+            inverse[a, b] = inverse[b, a] = total * factor[b, b]

@@ -1,128 +1,116 @@
-"""The weighted ridge problem inside the elastic net, and its derivatives in the weights.
+"""The weighted ridge problem inside the elastic net.
 
 For variances γ ≥ 0, minimize ``‖X − HF‖² + Σ (ridge + 1/γⱼ) ‖Fⱼ‖²``. A source with γ = 0 is off.
-The lines of a group share their variances. Arrays are transposed, for the inner loops:
-
-matrices : [line, source, row], each the transpose of an upper triangle
-residuals : [line, column, row]
-sources, pulls : [line, column, source]
-
-It is solved by Gram-Schmidt on ``[diag(weights); H]``, because the normal equations would square
-the condition number. Each row of `work` is a column of that stack. Its weights lie in reverse
-order, so that its nonzero entries are one unbroken stretch.
+It is solved by Gram-Schmidt on ``[diag(weights); H]``, because the normal equations
+would square the condition number. Each vector of the basis starts as a column of that stack, with
+the weights in reverse order, so that its nonzero entries are one unbroken stretch.
 """
 
 import numpy as np
 
-from ..jit import kernel
-
-Array = np.ndarray
-
-
-@kernel
-def stack(work: Array, matrix: Array, chosen: Array, weights: Array, first: int) -> None:
-    """Load the `chosen` sources from `first` on. The active ones lead, and have `weights`."""
-    size = len(weights)
-    for i in range(first, len(chosen)):
-        for t in range(size):
-            work[i, t] = weights[i] if t == size - 1 - i else 0.0
-        for t in range(matrix.shape[1]):
-            work[i, size + t] = matrix[chosen[i], t]
+from .subroutines import dot, get, inner, merged, put, span, subroutine
+from .workspace import Array, Fit
 
 
-@kernel
-def orthogonalize(work: Array, active: Array, rows: int, first: int, last: int) -> None:
-    """Make the active vectors orthonormal and clear them from the rest, from `first` to `last`."""
-    size = len(active)
-    for i in range(size):
-        # Unsigned indices cannot count from the end, which lets the loops vectorize.
-        start, stop = np.uint64(size - 1 - i), np.uint64(size + min(rows, active[i] + 1))
-        if i >= first:
-            power = 0.0
-            for t in range(start, stop):
-                power += inner(work[i, t], work[i, t])
-            scale = 1 / np.sqrt(power)
-            for t in range(start, stop):
-                work[i, t] = times(scale, work[i, t])
-        for j in range(max(i + 1, first), last):
-            overlap = 0j
-            for t in range(start, stop):
-                overlap += work[i, t].conjugate() * work[j, t]
-            for t in range(start, stop):
-                work[j, t] -= overlap * work[i, t]
+@merged
+def evaluate(fit: Fit, matrices: Array, variances: Array, ridge: float) -> int:
+    """Factor and solve the problem. Returns the number of active sources."""
+    size = np.int64(0)  # a plain 0 has a type of its own, for which the callees would compile again
+    for j in range(len(variances)):
+        if variances[j] > 0:
+            fit.active[size], fit.weights[size] = j, np.sqrt(ridge + 1 / variances[j])
+            fit.scales[size] = 1 / (variances[j] * fit.weights[size])
+            size += 1
+    for attempt in range(3):
+        if _refine(fit, matrices, size, ridge, size if attempt else 0):
+            break
+    return size
 
 
-@kernel
-def fit(
-    work: Array,
-    matrices: Array,
-    active: Array,
-    weights: Array,
-    residuals: Array,
-    sources: Array,
-    factored: bool,
-) -> None:
-    """Move `sources` and `residuals` to the minimum. Once `factored`, it refines them.
+@subroutine
+def _refine(fit: Fit, matrices: Array, size: int, ridge: float, factored: int) -> bool:
+    """Move the sources, residuals and pulls to the minimum. False if round-off was in the way.
 
     The residuals are updated, never recomputed, so they keep their digits however small they get.
     """
+    basis, sources, pulls, residuals = fit.basis, fit.sources, fit.pulls, fit.residuals
     lines, columns, rows = residuals.shape
-    size = len(active)
+    imbalance = power = 0.0
     for line in range(lines):
-        first = size if factored and lines == 1 else 0
-        stack(work, matrices[line], active, weights, first)
+        first = factored if lines == 1 else 0  # the basis holds one line only
+        stack(fit, matrices[line], fit.active, size, first, size)
+        for column in range(columns):
+            _stack_misfit(fit, matrices[line], line, column, size)
+        orthogonalize(basis, fit.active, size, first, size + columns)
+
         for column in range(columns):
             for t in range(rows):
-                work[size + column, size + t] = residuals[line, column, t]
-            a = 0
-            for j in range(sources.shape[2]):
-                source = sources[line, column, j]
-                if a < size and active[a] == j:
-                    work[size + column, size - 1 - a] = times(-weights[a], source)
-                    a += 1
-                elif source != 0:
-                    sources[line, column, j] = 0
-                    for t in range(rows):
-                        work[size + column, size + t] += matrices[line, j, t] * source
-        orthogonalize(work, active, rows, first, size + columns)
-        for column in range(columns):
-            for t in range(rows):
-                residuals[line, column, t] = work[size + column, size + t]
+                residuals[line, column, t] = get(basis, size + column, size + t)
+            correlate(matrices[line], residuals[line, column], pulls[line, column])
             for a in range(size):
-                source = times(-1 / weights[a], work[size + column, size - 1 - a])
-                sources[line, column, active[a]] = source
+                j, weighted = fit.active[a], -get(basis, size + column, size - 1 - a)
+                sources[line, column, j] = source = weighted * (1 / fit.weights[a])
+                # At the minimum these two agree, but the second has no cancellation.
+                pull = pulls[line, column, j]
+                pulls[line, column, j] = fit.scales[a] * weighted
+                difference = pull - ridge * source - pulls[line, column, j]
+                imbalance += inner(difference, difference)
+                power += inner(pull, pull)
+    return imbalance <= 1e-20 * power
 
 
-@kernel
-def correlate(matrices: Array, residuals: Array, pulls: Array) -> None:
-    """``pulls = Hᴴ residuals``: how hard the misfit pulls on each source."""
-    lines, columns, rows = residuals.shape
-    for line in range(lines):
-        for column in range(columns):
-            for j in range(pulls.shape[2]):
-                total = 0j
-                for t in range(min(rows, j + 1)):
-                    total += matrices[line, j, t].conjugate() * residuals[line, column, t]
-                pulls[line, column, j] = total
+@subroutine
+def stack(fit: Fit, matrix: Array, chosen: Array, size: int, first: int, last: int) -> None:
+    """Load the `chosen` sources from `first` to `last`. The `size` active ones lead."""
+    for i in range(first, last):
+        top, bottom = fit.basis[i, :, :size], fit.basis[i, :, size:]
+        for t in range(size):
+            top[0, t] = top[1, t] = 0.0
+        if i < size:
+            top[0, size - 1 - i] = fit.weights[i]
+        for t in range(matrix.shape[1]):
+            bottom[0, t], bottom[1, t] = matrix[chosen[i], t].real, matrix[chosen[i], t].imag
 
 
-@kernel
-def shrinkage(work: Array, size: int, shrunk: Array) -> None:
-    """``shrunk = W (HᴴH + W²)⁻¹ W`` on the active sources, for ``W = diag(weights)``."""
-    for a in range(size):
-        for b in range(a + 1):
-            total = 0j
-            for i in range(a, size):
-                total += work[i, size - 1 - a] * work[i, size - 1 - b].conjugate()
-            shrunk[a, b], shrunk[b, a] = total, total.conjugate()
+@subroutine
+def _stack_misfit(fit: Fit, matrix: Array, line: int, column: int, size: int) -> None:
+    """Load what is left of one column. Sources that went off hand back what they explained."""
+    residual, a = fit.residuals[line, column], 0
+    for j in range(len(matrix)):
+        source = fit.sources[line, column, j]
+        if a < size and fit.active[a] == j:
+            put(fit.basis, size + column, size - 1 - a, -fit.weights[a] * source)
+            a += 1
+        elif source != 0:
+            fit.sources[line, column, j] = 0
+            for t in range(len(residual)):
+                residual[t] += matrix[j, t] * source
+    for t in range(len(residual)):
+        put(fit.basis, size + column, size + t, residual[t])
 
 
-@kernel
-def inner(a: complex, b: complex) -> float:
-    return a.real * b.real + a.imag * b.imag
+@subroutine
+def orthogonalize(basis: Array, active: Array, size: int, first: int, last: int) -> None:
+    """Make the active vectors orthonormal and clear them from the rest, from `first` to `last`."""
+    rows = basis.shape[2] - len(active)
+    for i in range(size):
+        start, stop = size - 1 - i, size + min(rows, active[i] + 1)
+        if i >= first:
+            scale = 1 / np.sqrt(dot(basis, i, i, start, stop).real)
+            for t in span(start, stop):
+                basis[i, 0, t] *= scale
+                basis[i, 1, t] *= scale
+        for j in range(max(i + 1, first), last):
+            share = dot(basis, i, j, start, stop)
+            for t in span(start, stop):
+                put(basis, j, t, get(basis, j, t) - share * get(basis, i, t))
 
 
-@kernel
-def times(scale: float, value: complex) -> complex:
-    """Half the work of ``scale * value``, which would first make the scale complex."""
-    return complex(scale * value.real, scale * value.imag)
+@subroutine
+def correlate(matrix: Array, residual: Array, pulls: Array) -> None:
+    """``pulls = Hᴴ residual``: how hard the misfit pulls on each source."""
+    for j in range(len(pulls)):
+        total = 0j
+        for t in range(min(len(residual), j + 1)):
+            total += matrix[j, t].conjugate() * residual[t]
+        pulls[j] = total
