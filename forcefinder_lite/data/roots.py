@@ -30,6 +30,11 @@ def checked_root(values: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
     return sealed(np.ascontiguousarray(root[:, :, : max(1, ranks.max())]))
 
 
+def clipped_root(matrices: np.ndarray) -> np.ndarray:
+    """[line, channel, channel]: a root of matrices of our own, which need no check."""
+    return map_lines(_factor, matrices, line_bytes=32 * matrices[0].size)[0]
+
+
 def square(root: np.ndarray) -> np.ndarray:
     """``root @ rootᴴ``, Hermitian to the last digit."""
     _, channels, columns = root.shape
@@ -68,21 +73,21 @@ def _factor_with_care(values: np.ndarray) -> tuple[np.ndarray, ...]:
     missing = diagonal(lost).copy()
     missing |= ((lost | lost.mT) & ~missing[:, None, :]).any(axis=2)
     values = np.where(missing[:, :, None] | missing[:, None, :], 0, values)
-    results = _clipped_root(values)
+    results = _factor_by_eigenvalues(values)
 
     # A channel that should be silent may hold the round-off of louder ones, in any pattern.
     faulty = np.maximum(*results[2:]) > _FILE_ROUND_OFF * size
     if faulty.any():
         rows = np.abs(values[faulty]).max(axis=2)
         heard = rows > 10 * _DOUBLE_ROUND_OFF * size * rows.max(axis=1, keepdims=True)
-        again = _clipped_root(values[faulty] * heard[:, :, None] * heard[:, None, :])
+        again = _factor_by_eigenvalues(values[faulty] * heard[:, :, None] * heard[:, None, :])
         for whole, part in zip(results, again, strict=True):
             whole[faulty] = part
     results[0][missing] = np.nan
     return results
 
 
-def _clipped_root(values: np.ndarray) -> tuple[np.ndarray, ...]:
+def _factor_by_eigenvalues(values: np.ndarray) -> tuple[np.ndarray, ...]:
     levels = np.sqrt(np.abs(diagonal(values)))
     # The cross terms of a silent channel have nothing to be measured against but themselves.
     scales = np.where(levels > 0, levels, np.sqrt(np.abs(values).max(axis=2)))
