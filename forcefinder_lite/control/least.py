@@ -19,7 +19,6 @@ _MARGIN_DB = 1e-4  # aim this far inside the tolerance, so that the solver's err
 _SLACK = 10 ** (1e-3 / 10)  # what the check of a result allows beyond the tolerance
 _GIVEN_UP = 0.99  # on an infeasible line, the last percent of a response is not worth its drive
 _GOOD_GUESS = 1e3  # a program is well scaled if its optimum is within this factor of the guess
-_SMALL = 16  # terms. For more, the many cheap steps of SCS beat the few dear ones of Clarabel.
 _LINE_BYTES = 2**18  # not memory: small blocks keep threads, progress bar and Ctrl-C responsive
 
 
@@ -88,7 +87,7 @@ def _solve_lines(peak: bool, matrices: np.ndarray, tolerances: np.ndarray) -> tu
 
 
 class _Line:
-    """One line, with each response in units of its lower bound and with gains of order one."""
+    """One line, with each response in units of its lower bound."""
 
     def __init__(self, matrix: np.ndarray, tolerance: np.ndarray, peak: bool) -> None:
         self.floors = 1.0 * matrix.any(axis=1)
@@ -97,21 +96,17 @@ class _Line:
         self.ceilings = 10 ** (tolerance / 5)
         self.margins = 10 ** (np.minimum(tolerance, _MARGIN_DB) / 10)
         _, gains, basis = decompose(matrix)
-        self.scale, self.peak = gains[0], peak
-        self.matrix = matrix / self.scale
+        self.matrix, self.peak = matrix, peak
         # Drives that move nothing only add to the total, but they can lower a peak.
         kept = slice(None) if peak else gains > 0
-        self.gains, self.basis = gains[kept] / self.scale, basis[:, kept]
-        self.solvers = ("CLARABEL", "SCS") if len(self.gains) <= _SMALL else ("SCS", "CLARABEL")
+        self.gains, self.basis = gains[kept], basis[:, kept]
 
     def solve(self) -> tuple[np.ndarray, int]:
         """A root of the drive CPSD, and the status."""
-        # The weakest response alone needs this much drive.
-        least = 1 / power(self.matrix)[self.floors > 0].min()
-        ceilings = self.ceilings / self.margins
-        root = self._cheapest(self.solvers[0], 10 * least, self.floors * self.margins, ceilings)
+        least = 1 / power(self.matrix)[self.floors > 0].min()  # for the weakest response alone
+        root = self._cheapest(10 * least, self.floors * self.margins, self.ceilings / self.margins)
         if root is not None and self._meets(root, self.floors):
-            return root / self.scale, SOLVED
+            return root, SOLVED
 
         # That was infeasible or badly scaled. A program that always has a solution tells which.
         closest = self._closest()
@@ -120,44 +115,37 @@ class _Line:
         feasible = self._meets(closest, self.floors)
         reached = np.minimum(power(self.matrix @ closest), self.floors)
         floors = self.floors if feasible else reached * np.where(reached < 1 / _SLACK, _GIVEN_UP, 1)
-        aim = np.minimum(reached, floors) / (1 if feasible else _SLACK**0.5)
-        cost = max(power(closest).sum(), np.finfo(float).tiny)
-        guesses = cost / _GOOD_GUESS ** np.arange(5)
-        for solver in ("CLARABEL", "SCS"):
-            for guess in guesses:
-                root = self._cheapest(solver, guess, aim, self.ceilings * _SLACK**0.1)
+        aim, most = np.minimum(reached, floors), max(power(closest).sum(), least)
+        for guess in most / _GOOD_GUESS ** np.arange(5):
+            for room in (1, _SLACK**0.5):  # the bounds may leave a single point, which is hard to hit
+                root = self._cheapest(guess, aim / room, self.ceilings * room)
                 if root is not None and self._meets(root, floors):
-                    return root / self.scale, SOLVED if feasible else INFEASIBLE
-        return closest / self.scale, FAILED if feasible else INFEASIBLE
+                    return root, SOLVED if feasible else INFEASIBLE
+        return closest, FAILED if feasible else INFEASIBLE
 
     def _meets(self, root: np.ndarray, floors: np.ndarray) -> bool:
         powers = power(self.matrix @ root)
         return bool(((powers * _SLACK >= floors) & (powers <= self.ceilings * _SLACK)).all())
 
-    def _cheapest(
-        self, solver: str, guess: float, floors: np.ndarray, ceilings: np.ndarray
-    ) -> np.ndarray | None:
+    def _cheapest(self, guess: float, floors: np.ndarray, ceilings: np.ndarray) -> Any:
         """Solve in a basis in which the bounds, or else a total drive of `guess`, hold every
         unknown to about one. A poor guess is replaced by the total that it led to."""
-        for _ in range(3):
+        for _ in range(4):
             basis = self.basis / np.sqrt(self.gains**2 + 1 / guess)
-            costs = (
-                basis[:, None] if self.peak else np.diag(np.sqrt(power(basis.T)))[None]
-            ) / np.sqrt(guess)
-            root = programs.cheapest(solver, self.matrix @ basis, floors, ceilings, costs)
+            costs = (basis[:, None] if self.peak else basis[None]) / np.sqrt(guess)
+            root = programs.cheapest(self.matrix @ basis, floors, ceilings, costs)
             if root is None or not root.any():
                 return None
             total = power(basis @ root).sum()
-            if 1 / _GOOD_GUESS**0.7 < total / guess < _GOOD_GUESS:
+            if 10 / _GOOD_GUESS < total / guess < _GOOD_GUESS:
                 return basis @ root
             guess = total
         return None
 
     def _closest(self) -> np.ndarray | None:
         basis = self.basis[:, self.gains > 0] / self.gains[self.gains > 0]
-        for solver in ("CLARABEL", "SCS"):
-            root = programs.closest(solver, self.matrix @ basis, self.floors, self.ceilings)
-            if root is not None:
-                over = (power(self.matrix @ basis @ root) / self.ceilings).max()
-                return basis @ root / np.sqrt(max(over, 1))
-        return None
+        root = programs.closest(self.matrix @ basis, self.floors, self.ceilings)
+        if root is None:
+            return None
+        over = (power(self.matrix @ basis @ root) / self.ceilings).max()
+        return basis @ root / np.sqrt(max(over, 1))

@@ -10,31 +10,40 @@ from typing import Any
 
 import numpy as np
 
-_TIE_BREAK = 1e-4  # of all drives with the same peak, the one with the least total
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "CLARABEL": {"max_threads": 1},
-    "SCS": {"eps_abs": 1e-6, "eps_rel": 1e-6, "max_iters": 5000},
+_TIE_BREAK = 1e-3  # of all drives with the same peak, the one with the least total
+# Optima are of low rank, where Clarabel stalls short of its default tolerances. Its "reduced"
+# ones, which it falls back on, are tightened so that such a result is still worth having.
+_OPTIONS = {
+    "direct_solve_method": "faer",
+    "max_threads": 1,
+    "equilibrate_enable": False,  # the programs arrive scaled
+    "tol_feas": 1e-7,
+    "tol_gap_abs": 1e-7,
+    "tol_gap_rel": 1e-6,
+    "reduced_tol_feas": 1e-5,
+    "reduced_tol_gap_abs": 1e-5,
+    "reduced_tol_gap_rel": 1e-4,
 }
-# cvxpy keeps global state while it compiles, and our programs are shared. Solvers need no lock.
+# cvxpy keeps global state while it compiles, and our programs are shared. Solving needs no lock.
 _cvxpy_lock = threading.Lock()
 
 
 def cheapest(
-    solver: str, rows: np.ndarray, floors: np.ndarray, ceilings: np.ndarray, costs: np.ndarray
+    rows: np.ndarray, floors: np.ndarray, ceilings: np.ndarray, costs: np.ndarray
 ) -> np.ndarray | None:
     """A root of the ``T`` within the bounds whose largest cost is least, or None if none is found.
 
     A cost is the summed power of one group in ``costs[group, row, term]``.
     """
     values = {"floors": floors, "ceilings": ceilings, "costs": _packed(costs).sum(axis=1)}
-    return _solve(solver, len(costs), rows, values)
+    return _solve(len(costs), rows, values)
 
 
 def closest(
-    solver: str, rows: np.ndarray, floors: np.ndarray, ceilings: np.ndarray
+    rows: np.ndarray, floors: np.ndarray, ceilings: np.ndarray
 ) -> np.ndarray | None:
     """A root of a ``T`` under the ceilings that falls least short of the floors, or None."""
-    return _solve(solver, 0, rows, {"floors": floors, "ceilings": ceilings})
+    return _solve(0, rows, {"floors": floors, "ceilings": ceilings})
 
 
 def _packed(rows: np.ndarray) -> np.ndarray:
@@ -42,15 +51,14 @@ def _packed(rows: np.ndarray) -> np.ndarray:
     return (outer.real + outer.imag).reshape(*rows.shape[:-1], -1)
 
 
-def _solve(solver: str, groups: int, rows: np.ndarray, values: dict[str, Any]) -> np.ndarray | None:
-    options = dict(_OPTIONS[solver])
+def _solve(groups: int, rows: np.ndarray, values: dict[str, Any]) -> np.ndarray | None:
     with _cvxpy_lock:
-        program = _program(solver, groups, *rows.shape)
+        program = _program(groups, *rows.shape)
         for name, value in (values | {"rows": _packed(rows)}).items():
             program.param_dict[name].value = value
-        data, chain, inverse = program.get_problem_data(solver, solver_opts=options)
-    solution = chain.invert(chain.solve_via_data(program, data, solver_opts=options), inverse)
-    if solution.status != "optimal":
+        data, chain, inverse = program.get_problem_data("CLARABEL", solver_opts=dict(_OPTIONS))
+    solution = chain.invert(chain.solve_via_data(program, data, solver_opts=dict(_OPTIONS)), inverse)
+    if solution.status not in ("optimal", "optimal_inaccurate"):
         return None
     packed = solution.primal_vars[program.var_dict["packed"].id].reshape(rows.shape[1], -1)
     powers, vectors = np.linalg.eigh((packed + packed.T + 1j * (packed - packed.T)) / 2)
@@ -58,8 +66,7 @@ def _solve(solver: str, groups: int, rows: np.ndarray, values: dict[str, Any]) -
 
 
 @lru_cache(maxsize=64)
-def _program(solver: str, groups: int, responses: int, terms: int) -> Any:
-    """`solver` is part of the key because a cvxpy problem keeps only its last compilation."""
+def _program(groups: int, responses: int, terms: int) -> Any:
     import cvxpy as cp
 
     packed = cp.Variable(terms**2, name="packed")
