@@ -2,10 +2,12 @@
 
 from .coupling import blocked_force_frf, couple
 from .greedy import Selection
+from .levels import BandLevels, LevelError, band_levels, level_error, rms_levels
 from .paths import contributions, what_if
 from .ranking import Contributions
 from .sensor_choice import choose_sensors
 from .source_choice import choose_sources
+from .time_metrics import OverTime, rms_level_error, spectrogram_error, trac
 from .transforms import (
     Consistency,
     impact_consistency,
@@ -17,19 +19,28 @@ from .transforms import (
 from .virtual_points import VirtualPoint
 
 __all__ = [
+    "BandLevels",
     "Consistency",
     "Contributions",
+    "LevelError",
+    "OverTime",
     "Selection",
     "VirtualPoint",
+    "band_levels",
     "blocked_force_frf",
     "choose_sensors",
     "choose_sources",
     "contributions",
     "couple",
     "impact_consistency",
+    "level_error",
     "response_transform",
+    "rms_level_error",
+    "rms_levels",
     "sensor_consistency",
     "source_transform",
+    "spectrogram_error",
+    "trac",
     "transform_frf",
     "what_if",
 ]

@@ -44,16 +44,16 @@ def contributions(
     """
     sources, frfs = _sources_and_paths(estimate, frfs, physical, response)
     members = grouped(groups, sources.dofs, sources.shape[1], "the sources")
-    membership = np.zeros((len(members), sources.shape[1]))
-    for path, indices in enumerate(members.values()):
-        membership[path, indices] = 1
-    split = FRF(
-        sealed(frfs.values * membership),
-        frfs.frequencies,
-        list(members),
-        response_units=frfs.response_units and frfs.response_units[0],
-    )
-    return Contributions(frfs.responses[0], sources.through(split))
+    units = frfs.response_units and frfs.response_units * len(members)
+    if isinstance(sources, LineSignal):
+        with np.errstate(invalid="ignore"):  # missing lines may hold infinities
+            terms = frfs.values.mT * sources.columns()[0]
+            columns = np.stack([terms[:, group].sum(axis=1) for group in members.values()], axis=1)
+        parts = sources.from_columns(columns, tuple(members), units)
+    else:
+        each = [sources.select(g).through(frfs.select(sources=g)).values for g in members.values()]
+        parts = sources.replace(values=sealed(np.hstack(each)), dofs=tuple(members), units=units)
+    return Contributions(frfs.responses[0], parts)
 
 
 def what_if(
@@ -105,8 +105,9 @@ def _sources_and_paths(
     """Sources, and FRFs with the same lines and columns; only the row of any `response`."""
     transform = None
     if isinstance(estimate, Estimate):
-        frfs = estimate.spr.frfs if frfs is None else frfs
-        frfs = frfs if isinstance(frfs, FRF) else FRF(frfs, estimate.spr.frequencies)
+        own = estimate.spr.frfs
+        frfs = own if frfs is None else frfs
+        frfs = frfs if isinstance(frfs, FRF) else FRF(frfs, own.frequencies)
         transform = None if physical else estimate.spr.source_transform
         sources = estimate.transformed_sources if transform else estimate.sources
     elif isinstance(estimate, Signal) and isinstance(frfs, FRF):
@@ -121,16 +122,14 @@ def _sources_and_paths(
         frfs = frfs.at_lines(match_lines(frfs.frequencies, sources.frequencies, "the sources"))
     if response is not None:
         frfs = _one_row(frfs, response)
-    if (
-        isinstance(estimate, Estimate)
-        and transform
-        and not _has_columns(frfs, transform.coordinates)
+    # Coordinates may reuse the physical labels, and then the FRFs count as physical.
+    if transform and (
+        _has_columns(frfs, own.sources) or not _has_columns(frfs, transform.coordinates)
     ):
-        frfs = transform_frf(_columns_for(frfs, estimate.spr.frfs), sources=transform)
+        frfs = transform_frf(_columns_for(frfs, own), sources=transform)
     if not sources.dofs and frfs.shape[2] == sources.shape[1]:
         sources = sources.replace(dofs=frfs.sources)
-    frfs = _columns_for(frfs, sources)
-    return sources, frfs
+    return sources, _columns_for(frfs, sources)
 
 
 def _one_row(frfs: FRF, response: Any) -> FRF:

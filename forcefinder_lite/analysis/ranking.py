@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..data import LineSignal
+from ..data import LineSignal, Spectra
 from ..data.arrays import sealed
 from ..data.frequencies import band_lines, checked_frequencies
 from ..regularization.system import power
+from .octaves import line_widths, octave_bands
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,8 +58,8 @@ class Contributions:
     def power(self) -> np.ndarray:
         """[line, path]: the contributions, negative where a path cancels the others.
 
-        Their sum over the paths is the power of the response in each line. For a CPSD or a time
-        history, that sums over the lines to the mean square. Load cases are added.
+        They add up to the mean square of the response, as `rms_levels` counts it: spectra are
+        the peak amplitudes of sines, and load cases are averaged.
         """
         return self._spectra[1]
 
@@ -76,30 +77,36 @@ class Contributions:
         limits = first if low is None else low, last if high is None else high
         return self._ranked(np.nansum(self.power[band_lines(self.frequencies, *limits)], axis=0))
 
-    def by_band(self, edges: Any) -> dict[tuple[float, float], dict[str, float]]:
-        """The `ranking` in each band that holds a line, between rising `edges` in Hz.
+    def by_band(self, bands: Any = 3) -> dict[tuple[float, float], dict[str, float]]:
+        """The `ranking` in each band that holds a line, by its edges in Hz.
 
-        A line on an edge counts in the band above it, unless that is the last edge.
+        `bands` is the number of bands in an octave, as for `band_levels`, or rising edges in Hz.
+        A line on such an edge counts in the band above it, unless that is the last edge.
         """
-        edges, sums = self.band_power(edges)
+        edges, sums = self.band_power(bands)
         return {
             (float(low), float(high)): self._ranked(band)
             for low, high, band in zip(edges, edges[1:], sums, strict=False)
             if not np.isnan(band).all()
         }
 
-    def band_power(self, edges: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The `edges`, and `power` summed between them: [band, path], NaN in a band with no line."""
-        edges = checked_frequencies(edges)
-        if len(edges) < 2:
-            raise ValueError(f"Expected two or more edges of bands in Hz, got {len(edges)}.")
-        known = np.isfinite(self.power).all(axis=1)
-        frequencies, lines = self.frequencies[known], self.power[known]
-        stops = np.searchsorted(frequencies, edges)
-        stops[-1] = np.searchsorted(frequencies, edges[-1], "right")
-        sums = np.array([band.sum(axis=0) for band in np.split(lines, stops)[1:-1]])
-        sums[np.diff(stops) == 0] = np.nan
-        return edges, sums
+    def band_power(self, bands: Any = 3) -> tuple[np.ndarray, np.ndarray]:
+        """The edges [band + 1], and `power` summed between them: [band, path], NaN if empty."""
+        known = np.isfinite(self.power).all(axis=1, keepdims=True)
+        terms = np.hstack([known, np.where(known, self.power, 0)])
+        if np.ndim(bands) == 0:
+            is_lines = isinstance(self.parts, LineSignal)
+            lines = self.parts if is_lines else Spectra(terms[:, :1], self.frequencies)
+            _, edges, shares, _ = octave_bands(lines, bands)
+            sums = shares @ terms
+        else:
+            edges = checked_frequencies(bands)
+            if len(edges) < 2:
+                raise ValueError(f"Expected two or more edges of bands in Hz, got {len(edges)}.")
+            stops = np.searchsorted(self.frequencies, edges)
+            stops[-1] = np.searchsorted(self.frequencies, edges[-1], "right")
+            sums = np.array([band.sum(axis=0) for band in np.split(terms, stops)[1:-1]])
+        return edges, np.where(sums[:, :1] > 0, sums[:, 1:], np.nan)
 
     def __repr__(self) -> str:
         width = max(map(len, self.names))
@@ -119,11 +126,12 @@ class Contributions:
 
 
 def _lines(parts: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Frequencies, columns [line, path, any], and what turns their squares into a line's power."""
+    """Frequencies, columns [line, path, any], and what turns their squares into mean squares."""
     if isinstance(parts, LineSignal):
-        frequencies, (columns, averages) = parts.frequencies, parts.columns()
-        is_density = averages is not None and len(frequencies) > 1
-        return frequencies, columns, np.gradient(frequencies) if is_density else np.ones(1)
+        frequencies, columns = parts.frequencies, parts.columns()[0]
+        if isinstance(parts, Spectra):
+            return frequencies, columns, np.where(frequencies == 0, 1, 0.5) / columns.shape[2]
+        return frequencies, columns, line_widths(frequencies) if len(columns) > 1 else np.ones(1)
     from scipy import fft
 
     samples = parts.shape[0]

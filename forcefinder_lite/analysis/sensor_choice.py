@@ -81,7 +81,7 @@ def _whitened(frf: FRF, noise: Any) -> np.ndarray:
 
 
 def _add_greedily(rows: np.ndarray, count: int, kept: list[int]) -> tuple[list[int], list[float]]:
-    """Kalman updates of the sources' covariance ``P``, for ``rows[line, group, member, source]``."""
+    """Kalman updates of the covariance ``P``, for ``rows[line, group, member, source]``."""
     lines, _, members, sources = rows.shape
     gains, trace = rows.copy(), np.full(lines, float(sources))  # H P, and tr P
     flat = gains.reshape(lines, -1, sources)

@@ -46,6 +46,8 @@ def choose_sources(spr: SPR, count: int | None = None, *, groups: Any = None) ->
     names, members = list(candidates), list(candidates.values())
     sizes, responses = np.array([len(group) for group in members]), vectors.shape[2]
 
+    if count is not None:
+        check_count(count, 1, len(names), "which is all the candidates")
     score = partial(_score, _price(targets))
     found = np.array(_add(_Fit(vectors, members, targets), score, sizes, count), int)
     if not found.size:
@@ -118,7 +120,9 @@ def _rank(vectors: np.ndarray, groups: list[np.ndarray], targets: np.ndarray) ->
     fit = _Fit(duals, members, np.pad(targets, [(0, 0), (0, 0), (0, count)]))
     dropped: list[int] = []
     for _ in groups:
-        losses = np.maximum(fit.gains(), _ROUND_OFF) / sizes
+        losses = np.maximum(
+            fit.gains() / sizes, (10 * _APART) ** 2
+        )  # below that, the last goes first
         losses[dropped] = np.inf
         dropped.append(len(groups) - 1 - first_lowest(losses[::-1]))
         fit.take(dropped[-1])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,12 @@ import numpy as np
 from ..coordinates import Coordinates, SolvedMatrices
 from ..data import FRF, Transform
 from ..data.arrays import sealed
-from ..data.dofs import listing
+from ..data.dofs import Labels, listing, locate, pick
+from ..data.units import Units, conversion_factors
 from ..regularization.system import power
 from .virtual_points import VirtualPoint
+
+_ROUND_OFF = 1e-10  # of a square
 
 
 def response_transform(frf: FRF, *points: VirtualPoint) -> Transform:
@@ -37,7 +40,8 @@ def transform_frf(frf: FRF, responses: Any = None, sources: Any = None) -> FRF:
     Channels that a labelled transform does not name pass unchanged, after its coordinates.
     """
     lines, rows, columns = frf.shape
-    sides, labels = [], {}
+    sides = []
+    labels: dict[str, Any] = {}
     for side, given, count in ("response", responses, rows), ("source", sources, columns):
         dofs, units = getattr(frf, f"{side}s"), getattr(frf, f"{side}_units")
         if given is not None:
@@ -69,12 +73,17 @@ class Consistency:
         ``‖ũ‖ / ‖u‖``. It falls where the spot begins to flex.
     channels : [line, dof]
         ``|ũ + u|² / (2|ũ|² + 2|u|²)``. A wrong sign, place or gain lowers it at every line.
+    blame
+        For each channel, the share of ``‖u − ũ‖²`` over the band that goes away without it, with
+        the largest first. A fault also lowers the consistency of its neighbours, but a single
+        faulty channel gets a blame of 1.
     """
 
     dofs: tuple[str, ...]
     frequencies: np.ndarray
     overall: np.ndarray
     channels: np.ndarray
+    blame: dict[str, float]
 
     @property
     def ranking(self) -> dict[str, float]:
@@ -84,7 +93,9 @@ class Consistency:
 
     def __repr__(self) -> str:
         channels = [f"{dof} {mean:.1%}" for dof, mean in self.ranking.items()]
-        return f"<Consistency, from the least: {listing(channels, 6)}>"
+        suspect, share = next(iter(self.blame.items()))
+        blame = f"; {suspect} explains {share:.0%} of the misfit" if share > 0.5 else ""
+        return f"<Consistency, from the least: {listing(channels, 6)}{blame}>"
 
 
 def sensor_consistency(frf: FRF, point: VirtualPoint) -> Consistency:
@@ -114,7 +125,11 @@ def _consistency(frf: FRF, point: VirtualPoint, loads: bool) -> Consistency:
         kept, whole = power(rigid.mT), power(measured.mT)
         overall = np.sqrt(kept.sum(axis=1) / whole.sum(axis=1))
         channels = power((rigid + measured).mT) / (2 * (kept + whole))
-    return Consistency(point.dofs, frf.frequencies, sealed(overall), sealed(channels))
+    misfit = np.nansum(power((measured - rigid).mT), axis=0)
+    freedom = np.maximum(1 - projector.diagonal(), _ROUND_OFF)
+    shares = misfit / freedom / max(misfit.sum(), _ROUND_OFF * np.nansum(whole), _ROUND_OFF)
+    blame = {point.dofs[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable")}
+    return Consistency(point.dofs, frf.frequencies, sealed(overall), sealed(channels), blame)
 
 
 def _units(frf: FRF, point: VirtualPoint, loads: bool) -> tuple[str, ...]:
@@ -122,6 +137,21 @@ def _units(frf: FRF, point: VirtualPoint, loads: bool) -> tuple[str, ...]:
     if loads:
         return line.select(sources=point.dofs).source_units or ("",) * len(point.dofs)
     return line.select(point.dofs).response_units or ("",) * len(point.dofs)
+
+
+@dataclass(frozen=True, eq=False)
+class _PointTransform(Transform):
+    """A transform that was made for channels in `dof_units`, and adapts to those in others."""
+
+    dof_units: Units = field(default=None, kw_only=True)
+    loads: bool = field(default=False, kw_only=True)
+
+    def over(self, dofs: Labels, count: int, units: Units, what: str) -> Transform:
+        columns = locate(self.dofs if dofs else range(count), dofs, count, what)[0]
+        factors = conversion_factors(pick(units, columns), self.dof_units, self.dofs)
+        matrix = self.matrix / factors if self.loads else self.matrix * factors
+        plain = Transform(matrix, self.dofs, self.coordinates, units=self.units)
+        return plain.over(dofs, count, units, what)
 
 
 def _joined(frf: FRF, points: tuple[VirtualPoint, ...], loads: bool) -> Transform:
@@ -132,11 +162,16 @@ def _joined(frf: FRF, points: tuple[VirtualPoint, ...], loads: bool) -> Transfor
             "Expected the FRF and then each VirtualPoint as an argument of its own, got "
             f"{[type(point).__name__ for point in points]}. Unpack a list with *points."
         )
-    parts = [point.transform(_units(frf, point, loads), loads=loads) for point in points]
+    given = [_units(frf, point, loads) for point in points]
+    parts = [
+        point.transform(units, loads=loads) for point, units in zip(points, given, strict=True)
+    ]
     units = [unit for part in parts for unit in part.units or ("",) * len(part.names)]
-    return Transform(
+    return _PointTransform(
         block_diag(*(part.matrix for part in parts)),
         [dof for part in parts for dof in part.dofs],
         [name for part in parts for name in part.names],
         units=units if any(units) else None,
+        dof_units=sum(given, ()),
+        loads=loads,
     )

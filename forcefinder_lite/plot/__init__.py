@@ -1,13 +1,17 @@
 """Figures, on matplotlib. Each takes ``ax=`` and returns its axes; `overview` returns a figure."""
 
+from .curves import elastic_net_path, lcurve, rule_curve
+from .modes import eigenfunctions, training_history
 from .page import errors, overview
 from .paths import consistency, contribution_map, ranking, selection
-from .signals import responses, sources, specification
-from .tuning import elastic_net_path, lcurve, parameter, rule_curve, singular_values
+from .signals import responses, sources
+from .tolerances import specification
+from .tuning import parameter, singular_values
 
 __all__ = [
     "consistency",
     "contribution_map",
+    "eigenfunctions",
     "elastic_net_path",
     "errors",
     "lcurve",
@@ -20,4 +24,5 @@ __all__ = [
     "singular_values",
     "sources",
     "specification",
+    "training_history",
 ]

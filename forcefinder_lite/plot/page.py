@@ -6,11 +6,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from ..estimate import Estimate
 from .signals import responses, sources
-from .style import PLAIN, axes, height_for, label_rows, legend
+from .style import PLAIN, axes, height_for, label_rows, legend, percent
 from .tuning import singular_values
 
 _COMPARED = 3  # responses; the bars tell of the others
@@ -56,8 +55,8 @@ def errors(estimate: Estimate, *, ax: Axes | None = None) -> Axes:
             widths = np.nan_to_num(list(known.values()), posinf=0)
             entries.append((ax.barh(rows, widths, height=0.7, color=f"C{color}")[0], label))
     label_rows(ax, names)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.locator_params(axis="x", nbins=4)
+    ax.xaxis.set_major_formatter(percent)
+    ax.locator_params(axis="x", nbins=3)
     ax.set_xlabel("Response error")
     ax.grid(axis="x", alpha=0.3)
     legend(ax, entries)

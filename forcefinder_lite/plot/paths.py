@@ -1,31 +1,34 @@
 """Figures of a transfer path analysis."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from ..analysis import Consistency, Contributions, Selection
 from ..data import Spectra
 from ..data.frequencies import band_lines
-from .style import FREQUENCY, PLAIN, axes, bracketed, label_rows, legend, note_rows
+from .style import FREQUENCY, PLAIN, axes, bracketed, label_rows, legend, note_rows, percent
 
 _MOST_COLUMNS = 2000
 
 
 def contribution_map(
     paths: Contributions,
-    edges: np.ndarray | None = None,
+    bands: Any = None,
     *,
     range_db: float = 50,
     ax: Axes | None = None,
 ) -> Axes:
     """The level of each path by itself over frequency, under the total, with the largest first.
 
-    With the `edges` of bands in Hz, it shows each path's share of each band instead.
+    With `bands`, as the number in an octave or as edges in Hz, it shows each path's share of
+    each band instead. Blue paths cancel the others.
     """
     order = [paths.names.index(name) for name in paths.ranking()]
     names = [paths.names[i] for i in order]
-    if edges is None:
+    style: dict[str, Any]
+    if bands is None:
         edges, levels, label = _levels(paths, order)
         names, top = ["total", *names], np.ma.masked_invalid(levels).max()
         top = 0 if top is np.ma.masked else top
@@ -34,12 +37,13 @@ def contribution_map(
             {"cmap": "magma", "vmin": top - range_db, "vmax": top},
         )
     else:
-        edges, sums = paths.band_power(edges)
+        edges, sums = paths.band_power(bands)
         totals = sums.sum(axis=1, keepdims=True)
         values = 100 * sums[:, order] / np.where(totals > 0, totals, np.nan)
+        reach = min(np.nanmax(np.abs(values), initial=1), 100)
         label, style = (
             "Share of the band's power (%)",
-            {"cmap": "RdBu_r", "vmin": -100, "vmax": 100},
+            {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach},
         )
     ax = axes(ax, len(names))
     rows = np.arange(len(names) + 1) - 0.5
@@ -48,6 +52,9 @@ def contribution_map(
     ax.figure.colorbar(mesh, ax=ax, pad=0.02, aspect=30).set_label(label, **PLAIN)
     label_rows(ax, names)
     ax.set_xlabel(FREQUENCY)
+    if bands is not None and np.ndim(bands) == 0:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
     ax.set_title(f"Paths to {paths.response}", loc="left", fontsize="medium", **PLAIN)
     return ax
 
@@ -75,7 +82,7 @@ def ranking(
     ax.axvline(0, color="k", linewidth=0.6)
     label_rows(ax, list(shares))
     note_rows(ax, [f"{share:.1%}" for share in shares.values()])
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(percent)
     first, last = frequencies[lines][[0, -1]]
     ax.set_xlabel(f"Share of the power at {paths.response}, {first:.5g} to {last:.5g} Hz", **PLAIN)
     ax.grid(axis="x", alpha=0.3)
@@ -89,7 +96,7 @@ def selection(chosen: Selection, *, ax: Axes | None = None) -> Axes:
     ax.barh(range(len(chosen.names)), chosen.error, height=0.7)
     label_rows(ax, chosen.names)
     note_rows(ax, [f"{error:.1%}" for error in chosen.error])
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(percent)
     ax.set(xlabel=chosen.quantity, ylabel="After adding")
     ax.grid(axis="x", alpha=0.3)
     return ax
@@ -118,7 +125,7 @@ def _levels(paths: Contributions, order: list[int]) -> tuple[np.ndarray, np.ndar
     starts = np.arange(0, len(powers), -(-len(powers) // _MOST_COLUMNS))
     edges, sums = np.append(edges[starts], edges[-1]), np.add.reduceat(powers, starts)
     if isinstance(paths.parts, Spectra):
-        powers, reference = np.fmax.reduceat(powers, starts), unit
+        powers, reference = np.fmax.reduceat(powers, starts), unit and f"{unit} RMS"
     else:
         powers, reference = sums / np.diff(edges)[:, None], unit and f"{bracketed(unit)}²/Hz"
     with np.errstate(divide="ignore"):

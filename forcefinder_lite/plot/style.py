@@ -29,7 +29,7 @@ def height_for(rows: int) -> float:
 
 def legend(ax: Axes, entries: Sequence[tuple[Any, str]], **options: Any) -> None:
     """A legend, by default in a row above the axes, where it hides no data."""
-    above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 4, "borderaxespad": 0.1}
+    above: Any = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 4, "borderaxespad": 0.1}
     handles: list[Artist] = [handle for handle, _ in entries]
     # The texts go in afterwards, since matplotlib may skip one that starts with an underscore.
     box = ax.legend(
@@ -44,6 +44,7 @@ def label_rows(ax: Axes, names: Sequence[str]) -> None:
     """Name the rows at 0, 1, 2, ..., from the top down."""
     ax.set_yticks(range(len(names)), names, fontsize=_row_font(ax, len(names)), **PLAIN)
     ax.tick_params(axis="y", length=0)
+    ax.set_axisbelow(True)
     ax.set_ylim(len(names) - 0.5, -0.5)
 
 
@@ -59,6 +60,11 @@ def _row_font(ax: Axes, rows: int) -> float:
     """The size in points at which so many labels fit down the side of the axes."""
     points = 72 * ax.bbox.height / ax.figure.dpi
     return float(np.clip(0.8 * points / rows, 4, plt.rcParams["font.size"] * 0.9))
+
+
+def percent(share: float, _position: float) -> str:
+    """A formatter of ticks."""
+    return f"{100 * share:g}%"
 
 
 def with_unit(quantity: str, unit: str) -> str:

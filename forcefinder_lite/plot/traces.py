@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..data import LineSignal, Signal, Spectra
+from ..data.frequencies import match_lines
 from .style import (
     FREQUENCY,
     PLAIN,
@@ -35,7 +36,7 @@ class Traces:
     x : [point]
     y : [point, channel]
     decibels
-        In a factor of ten of `y`. None for samples, which are drawn on a linear scale.
+        In a factor of ten of `y`. None for a linear scale.
     """
 
     x: np.ndarray
@@ -44,6 +45,7 @@ class Traces:
     units: tuple[str, ...]
     quantity: str
     decibels: int | None
+    axis: str = FREQUENCY
 
     @classmethod
     def of(cls, signal: Any, case: int | None = None) -> Traces:
@@ -66,7 +68,26 @@ class Traces:
         if isinstance(signal, LineSignal):
             units = tuple(unit and f"{bracketed(unit)}²/Hz" for unit in units)
             return cls(signal.frequencies, signal.channel_power(), names, units, "PSD", 10)
-        return cls(signal.times, signal.values, names, units, "Amplitude", None)  # type: ignore[attr-defined]
+        return cls(signal.times, signal.values, names, units, "Amplitude", None, "Time (s)")  # type: ignore[attr-defined]
+
+
+def like(signal: Any, model: Any) -> Any:
+    """The channels and lines of `signal` that `model` has, in its order, directions and units."""
+    if type(signal) is not type(model):
+        raise TypeError(f"Expected {type(model).__name__} to compare, got {type(signal).__name__}.")
+    if signal.dofs and model.dofs:
+        signal = signal.select(model.dofs)
+    signal = signal.aligned(model.dofs, model.shape[1], model.units, "the channels to compare")
+    if isinstance(signal, LineSignal):
+        lines = match_lines(signal.frequencies, model.frequencies, "the data to compare")
+        signal = signal.replace(values=signal.values[lines], frequencies=model.frequencies)
+    elif signal.sample_rate != model.sample_rate:
+        raise ValueError(
+            f"Expected a rate of {model.sample_rate:g} Hz, got {signal.sample_rate:g}."
+        )
+    if signal.shape != model.shape:
+        raise ValueError(f"Expected the shape {model.shape} to compare, got {signal.shape}.")
+    return signal
 
 
 class Canvas:
@@ -80,15 +101,15 @@ class Canvas:
         shown = np.ma.masked_invalid(
             np.abs(np.vstack([thinned(traces.x, y)[1] for y in (traces.y, *others)]))
         )
-        self.peaks = shown.max(axis=0).filled(0)
-        self._scales = np.where(self.peaks > 0, self.peaks, 1)
+        self._tops = shown.max(axis=0).filled(0)
+        self._scales = np.where(self._tops > 0, self._tops, 1)
         if traces.decibels:
             # The lowest few points are antiresonances, which may run off the scale.
             levels = (shown / self._scales).compressed()
             low = np.percentile(levels[levels > 0], 2) if levels.any() else 1
             depth = np.clip(10 * np.ceil(-traces.decibels * np.log10(low) / 10), 10, _DEEPEST_DB)
             self._decades = depth / traces.decibels
-        self.ax.set_xlabel(FREQUENCY if traces.decibels else "Time (s)")
+        self.ax.set_xlabel(traces.axis)
         self.ax.margins(x=0)
         self._label_lanes() if lanes else self._label_axis()
 
@@ -136,10 +157,10 @@ class Canvas:
             self.ax.set(yscale="log", ylim=(self._floor / 2, 2 * self._scales.max()))
 
     def _label_lanes(self) -> None:
-        ax, traces, count = self.ax, self.traces, len(self.peaks)
+        ax, traces, count = self.ax, self.traces, len(self._tops)
         label_rows(ax, traces.names)
-        span = f"the {self._decades * traces.decibels:.0f} dB below" if traces.decibels else "±"
-        ax.set_ylabel(f"{traces.quantity}; each lane spans {span} its peak")
+        span = f"{self._decades * traces.decibels:.0f} dB" if traces.decibels else "± its top"
+        ax.set_ylabel(f"{traces.quantity}; a lane spans {span}")
         ax.hlines(
             np.arange(1, count) - 0.5,
             0,
@@ -149,8 +170,8 @@ class Canvas:
             transform=ax.get_yaxis_transform(),
         )
         unit = common_unit(traces.units)
-        peaks = [
-            f"{peak:.3g} {'' if unit else own}".strip()
-            for peak, own in zip(self.peaks, traces.units, strict=True)
+        tops = [
+            f"{top:.3g} {'' if unit else own}".strip()
+            for top, own in zip(self._tops, traces.units, strict=True)
         ]
-        note_rows(ax, peaks, with_unit("Peak", unit))
+        note_rows(ax, tops, with_unit("Top of lane", unit))
