@@ -13,8 +13,8 @@ from .weights import Fit, Weights
 
 _CONVINCING = 12.0  # log odds
 _REFERENCES = 2
-X = {}
 _NEGLIGIBLE = 1e-3  # share of the power
+_LIKENESS = 0.01
 _CHUNK_BYTES = 2**22
 # Residuals with memory are FRF error that repeats from line to line. Most of such error hides in
 # the sources, so it is taken to exceed what is seen, and to average out only a few times in a band.
@@ -35,14 +35,13 @@ def find_pattern(model: Model, weights: Weights, fit: Fit) -> Pattern | None:
     level = model.sources.values()
     shape = np.zeros(level.shape, complex)
     # Levels that were fitted as if the sources were independent are not to be trusted.
-    even = (level / scale).mean(axis=1, keepdims=True) * scale
+    even = np.tile((level / scale).mean(axis=1, keepdims=True), count)
 
     if band.phased and not model.patterns:
         spectra = Periodogram(units[..., 0], band.positions)
         if spectra.evidence().max() > _CONVINCING:
-            return Pattern(
-                shape, _delays(spectra, determined.mean(axis=0)), even, True, model.knots
-            )
+            delays = _delays(spectra, determined.mean(axis=0))
+            return Pattern(shape, delays, even, scale, model.knots)
 
     references = np.argsort(-determined.sum(axis=0), kind="stable")[:_REFERENCES]
     expected = map_lines(
@@ -61,16 +60,15 @@ def find_pattern(model: Model, weights: Weights, fit: Fit) -> Pattern | None:
     if evidence.max() < _CONVINCING:
         return None
     shape[:, source] = np.sqrt(level[:, source])
-    delays = spectra.delays[spectra.power.argmax(axis=1)] * (evidence > X.get("ev", 0))
-    return Pattern(shape, delays, even if X.get("even", 1) else level, False, model.knots)
+    delays = spectra.delays[spectra.power.argmax(axis=1)] * (evidence > 0)
+    return Pattern(shape, delays, even, scale, model.knots)
 
 
 def add_pattern(model: Model, pattern: Pattern) -> None:
-    """Hand the new pattern what it is to explain."""
+    """Hand the new pattern what it is to explain, and level what remains."""
     sources = model.sources
-    common, own = sources.common, sources.own
-    if pattern.is_pulse or X.get("flat"):
-        common, own = np.log(np.exp(common + own).mean(axis=0, keepdims=True)), 0 * own
+    common = np.log(np.exp(sources.common + sources.own).mean(axis=0, keepdims=True))
+    own = np.zeros_like(sources.own)
     if not pattern.is_pulse:
         own = own - 2 * pattern.shape.any(axis=0)[:, None]
         model.loud_line[:] = 1
@@ -111,15 +109,13 @@ def refit_pattern(model: Model, which: int) -> None:
         per_line.append(rest)
     target, gradient, own, residual = (np.concatenate(part) for part in zip(*per_line, strict=True))
 
-    doubt = _judge_residual(model, weights, residual) if pattern.refits else 0.0
-    share = band.draws / max(model.memory, memory(gradient / np.sqrt(own)) ** X.get("kp", 1))
-    normal = Normal(
-        share * (sums[0] + np.roll(sums[2], 1, axis=0)),
-        share * sums[1, :-1],
-        share * knots.sum(target * carrier.conj()),
-    )
-    pattern.refit(normal, band.positions, model.source_scale, X.get("like", 0.01) + doubt)
-    if pattern.refits > 1:
+    doubt = _judge_residual(model, weights, residual)
+    # What the pattern misses may itself be smooth. The root leaves it room to grow into that.
+    repeats = max(model.memory, np.sqrt(max(memory(gradient / np.sqrt(own)), 1)))
+    diagonal = sums[0] + np.roll(sums[2], 1, axis=0)
+    normal = Normal(diagonal, sums[1, :-1], knots.sum(target * carrier.conj()))
+    pattern.refit(normal.times(band.draws / repeats), band.positions, max(_LIKENESS, doubt))
+    if pattern.refits > 1 and doubt < 1:  # biased FRFs would offer false delays
         _correct_delays(
             pattern, gradient + own * weights.patterns[..., which], carrier, band.positions
         )
@@ -168,10 +164,10 @@ def _judge_residual(model: Model, weights: Weights, residual: np.ndarray) -> flo
     """How sure it is, from 0 to 1, that the FRFs are biased. Sets the model to match."""
     if not model.patterns[0].is_pulse:
         return 0.0
-    alive = ~model.dead.all(axis=0) & model.signal.all(axis=0)
+    alive = ~model.dead.all(axis=0)
     doubt = float(np.clip(memory((residual / np.sqrt(weights.noise))[:, alive]) / 1.5 - 1, 0, 1))
     if doubt:
-        seen = np.median(squared(residual[:, alive]) / model.signal[:, alive])
+        seen = np.median(squared(residual[:, alive]) / model.exposure(weights.power)[:, alive])
         model.bias = doubt * min(_HIDDEN_BIAS * seen, _MAX_BIAS)
     else:
         model.bias = 0.0

@@ -86,6 +86,14 @@ class Field:
         self.own = own + _MOMENTUM * np.clip(own - last_own, -1, 1)
         self._previous, self._drift = (common, own), drift
 
+    def absorb(self, factor: np.ndarray) -> np.ndarray:
+        """Take over what most lines' outlier factors have in common, and return the rest."""
+        if np.count_nonzero(factor != 1) <= len(factor) / 2:
+            return factor
+        typical = np.median(factor)
+        self.move_to(self.common + np.log(typical), self.own)
+        return factor / typical
+
     def _fit(self, target: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Weighted least squares under the prior: each part in turn, then their split."""
         free, count = self.freedom, self.knots.count

@@ -8,13 +8,15 @@ from scipy.ndimage import uniform_filter1d
 from .band import Band
 from .coherence import add_pattern, find_pattern, refit_pattern
 from .frf_faults import allow_shift, smooth_frfs
+from .lone_impact import focus_on_lone_impact
 from .model import Model
 from .weights import Fit, Weights
 
 _MIN_LINES = 24  # to say anything about the order of the lines
 _MAX_PATTERNS = 2
 _REFITS = 12
-_INDIFFERENT = 2.0  # log evidence
+_REFITS_WITH_BIAS = 20  # a band that counts as a few lines teaches slowly
+_INDIFFERENT = 1.0  # log evidence
 _BARELY_REGULARIZED = 0.05  # share of the responses that is left to noise
 _SETTLED = 1e-4  # mean squared step of the sources, over their variance
 
@@ -48,7 +50,11 @@ def _with_pattern(model: Model) -> Model | None:
         return None
     richer = model.copy()
     add_pattern(richer, pattern)
-    for _ in range(_REFITS):
+    for done in range(_REFITS_WITH_BIAS):
+        if done >= _REFITS and (not richer.bias or pattern.level_is_fixed):
+            break
+        if done == _REFITS // 3 and richer.bias:
+            focus_on_lone_impact(richer)
         for which in range(len(richer.patterns)):
             refit_pattern(richer, which)
         _iterate(richer, 2, 2)
@@ -93,11 +99,13 @@ def least_noise(model: Model) -> tuple[Weights, Fit, float]:
     responses, sources = len(model.response_scale), len(model.source_scale)
     if responses > sources or model.bias or model.band.noise_variance is not None:
         return weights, fit, caution
-    limit = model.cost(weights, fit) + _INDIFFERENT
+    best = model.cost(weights, fit)
     for _ in range(4):
         quieter = replace(weights, noise=weights.noise / 4)
         trial = model.fit(quieter)
-        if model.cost(quieter, trial) > limit or fit.free.mean() > _BARELY_REGULARIZED:
+        cost = model.cost(quieter, trial)
+        best = min(best, cost)
+        if cost > best + _INDIFFERENT or fit.free.mean() > _BARELY_REGULARIZED:
             break
         weights, fit, caution = quieter, trial, 4 * caution
     return weights, fit, caution

@@ -82,7 +82,9 @@ class Model:
 
         self.signal = self.receive(self.frfs, power)
         floor, frf_error = self.floor.values(), self.frf_error.values() * self.signal
-        noise = floor + frf_error + (self.bias + _ROUND_OFF) * self.signal
+        noise = floor + frf_error + _ROUND_OFF * self.signal
+        if self.bias:
+            noise += self.bias * self.exposure(power)
         if self.band.noise_variance is not None:
             noise += self.band.noise_variance
         if self.band.frf_std is not None:
@@ -93,6 +95,12 @@ class Model:
         noise[self.dead] *= _MUTED
         shift = np.zeros((lines, 1)) if self.shift is None else self.shift.values()
         return Weights(independent, patterns, strengths, pulse, noise, shift)
+
+    def exposure(self, power: np.ndarray) -> np.ndarray:
+        """[line, response]: what bias scales with. It does not vanish at an antiresonance."""
+        drive = _across(power / self.source_scale)
+        usual_gain = np.median(_across(self.signal / self.response_scale) / drive)
+        return (self.signal + drive * usual_gain * self.response_scale / len(self.signal.T)) / 2
 
     def fit(self, weights: Weights, *probes: Any) -> Fit:
         return fit_lines(weights, self.frfs, self.slopes, self.band.columns, *probes)
@@ -142,12 +150,14 @@ class Model:
         if self.steps > _WARM_UP:
             self.loud_source = outliers(self.loud_source, seen, expected, draws)
         self._update(self.sources, seen, expected)
+        self.loud_line = self.sources.absorb(self.loud_line)
 
         for k, pattern in enumerate(self.patterns):
             seen = power[:, count + k, None] / weights.strengths[:, k, None]
             expected = fit.determined[:, count + k, None]
             pattern.loud_line = outliers(pattern.loud_line, seen, expected, draws)
             self._update(pattern.variance, seen, expected)
+            pattern.loud_line = pattern.variance.absorb(pattern.loud_line)
         if self.shift is not None:
             seen = power[:, -count:] / (weights.shift * weights.power)
             self._update(self.shift, _across(seen), _across(fit.determined[:, -count:]))

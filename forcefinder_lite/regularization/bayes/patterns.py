@@ -11,6 +11,8 @@ from .field import Field, Freedom, Knots
 
 _LINES_PER_KNOT = 40
 _MAX_KNOTS = 64
+_PULSE_SCATTER = 0.01  # the greatest variance of its amplitude
+_ROOM = 1.5  # an even level lies above the mean, to spare the stronger sources
 _USUAL_DRIFT = 1e-3  # relative variance of the change from one knot to the next
 
 
@@ -22,6 +24,9 @@ class Normal:
     beside: np.ndarray  # [knot - 1, source, source]
     target: np.ndarray  # [knot, source]
 
+    def times(self, weight: float) -> "Normal":
+        return Normal(weight * self.diagonal, weight * self.beside, weight * self.target)
+
 
 class Pattern:
     """``shape[line, source]``, times one random amplitude for each line and column.
@@ -30,14 +35,24 @@ class Pattern:
     """
 
     def __init__(
-        self, shape: np.ndarray, delays: np.ndarray, level: np.ndarray, is_pulse: bool, knots: Knots
+        self,
+        shape: np.ndarray,
+        delays: np.ndarray,
+        level: np.ndarray,
+        scale: np.ndarray,
+        knots: Knots,
     ) -> None:
+        """`level` [line, source] is in units of `scale`. A pulse starts with a `shape` of zero."""
         lines = len(shape)
-        self.shape, self.delays, self.is_pulse = shape, delays, is_pulse
-        self.variance = Field(knots, 0.01 if is_pulse else 1.0, np.ones(1), Freedom(0.5))
+        self.shape, self.delays, self.is_pulse = shape, delays, not shape.any()
+        self.variance = Field(
+            knots, _PULSE_SCATTER if self.is_pulse else 1.0, np.ones(1), Freedom(0.5)
+        )
         self.loud_line = np.ones((lines, 1))
         self.knots = Knots(lines, min(2 + lines // _LINES_PER_KNOT, _MAX_KNOTS))
-        self.level = self.knots.mean(level)  # [knot, source]: the prior variance of the shape
+        self.unit = np.sqrt(scale)
+        self.level = self.knots.mean(level)  # [knot, source]: the prior variance of shape / unit
+        self.level_is_fixed = False
         self.drift = _USUAL_DRIFT
         self.refits, self.parameters = 0, 0.0
 
@@ -48,49 +63,57 @@ class Pattern:
         """[line, source]: the turn of phase that the delays cause."""
         return np.exp(1j * positions[:, None] * self.delays)
 
-    def refit(
-        self, normal: Normal, positions: np.ndarray, scale: np.ndarray, likeness: np.ndarray | float
-    ) -> None:
+    def refit(self, normal: Normal, positions: np.ndarray, likeness: float) -> None:
         """Solve for the shape under a random-walk prior, and learn that prior.
 
-        `likeness` is the share of the mean level, in units of `scale`, that every source gets.
+        `likeness` draws the levels of the sources together, from not at all to wholly.
         """
-        count, unit = self.knots.count, np.sqrt(scale)
-        both, identity = np.outer(unit, unit), np.eye(len(unit))
-        diagonal, beside, level = normal.diagonal * both, normal.beside * both, self.level / scale
         for _ in range(2):
-            between = (level[1:] + level[:-1]) / 2
-            link, hold = 1 / (self.drift * between), 1 / (count * level)
-            hold[1:] += link
-            hold[:-1] += link
-            values, covariance, lagged = _solve_chain(
-                diagonal + hold[..., None] * identity,
-                beside - link[..., None] * identity,
-                normal.target * unit,
-            )
-            variance = _diagonal(covariance)
+            values, covariance, lagged = self._solve(normal, self.level)
+            variance, between = _diagonal(covariance), _between(self.level)
             seen = (squared(np.diff(values, axis=0)) / between).sum()
-            unsure = link * (variance[1:] + variance[:-1] - 2 * _diagonal(lagged))
+            unsure = (variance[1:] + variance[:-1] - 2 * _diagonal(lagged)) / between / self.drift
             expected = np.maximum(1 - unsure, 0).sum()
             self.drift = min((seen + 2 * _USUAL_DRIFT) / (expected + 2), 1.0)
-            level = uniform_filter1d(squared(values) + variance, 5, axis=0, mode="nearest")
-            level += likeness * level.mean(axis=1, keepdims=True)
+            if not self.level_is_fixed:
+                level = uniform_filter1d(squared(values) + variance, 5, axis=0, mode="nearest")
+                even = _ROOM * level.mean(axis=1, keepdims=True)
+                self.level = (1 - likeness) * level + likeness * even
 
-        if not self.is_pulse:  # only the product with the amplitude matters: keep that near one
+        if self.is_pulse:  # unchecked, its scatter would grow while its shape shrinks to nothing
+            self.variance.common = np.minimum(self.variance.common, np.log(_PULSE_SCATTER))
+        else:  # only the product with the amplitude matters: keep that near one
             excess = self.variance.common.mean()
             self.variance.move_to(self.variance.common - excess, self.variance.own)
-            unit = unit * np.exp(excess / 2)
-        self.level, self._covariance, self._unit = level * unit**2, covariance, unit
-        self._carrier = self.carrier(positions)
-        self.shape = (self.knots.hats @ values) * unit * self._carrier
-        turn = np.angle((values[1:] * values[:-1].conj() / between).sum(axis=0))
-        self.delays = self.delays + turn * (count - 1) / positions[-1]
-        self.refits, self.parameters = self.refits + 1, expected + 4 * len(unit)
+            self.unit = self.unit * np.exp(excess / 2)
+            normal = normal.times(np.exp(-excess))
+        self._normal, self._carrier = normal, self.carrier(positions)
+        self.shape = (self.knots.hats @ values) * self.unit * self._carrier
+        # A source that is barely resolved follows the others' change of delay.
+        turns = (values[1:] * values[:-1].conj() / between).sum(axis=0)
+        power = squared(values).sum(axis=0)
+        trust = power / (power + 30 * likeness * variance.sum(axis=0))
+        turn = trust * np.angle(turns) + (1 - trust) * np.angle(trust @ turns)
+        self.delays = self.delays + turn * (self.knots.count - 1) / positions[-1]
+        self.refits, self.parameters = self.refits + 1, expected + 4 * len(self.unit)
 
     def error(self, amplitude: np.ndarray) -> "ShapeError":
-        sizes, directions = np.linalg.eigh(self._covariance)
-        roots = directions * np.sqrt(np.maximum(sizes, 0))[:, None] * self._unit[:, None]
+        """The levels are uncertain too: a source that looks quiet may hide behind its neighbour."""
+        spare = 0 if self.level_is_fixed else self.level.mean(axis=1, keepdims=True)
+        sizes, directions = np.linalg.eigh(self._solve(self._normal, self.level + spare)[1])
+        roots = directions * np.sqrt(np.maximum(sizes, 0))[:, None] * self.unit[:, None]
         return ShapeError(roots, np.round(self.knots.place).astype(int), self._carrier * amplitude)
+
+    def _solve(self, normal: Normal, level: np.ndarray) -> tuple[np.ndarray, ...]:
+        both, identity = np.outer(self.unit, self.unit), np.eye(len(self.unit))
+        link, hold = 1 / (self.drift * _between(level)), 1 / (len(level) * level)
+        hold[1:] += link
+        hold[:-1] += link
+        return _solve_chain(
+            normal.diagonal * both + hold[..., None] * identity,
+            normal.beside * both - link[..., None] * identity,
+            normal.target * self.unit,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +126,10 @@ class ShapeError:
 
     def __getitem__(self, lines: slice) -> np.ndarray:
         return self.roots[self.nearest[lines]] * self.factor[lines, :, None]
+
+
+def _between(level: np.ndarray) -> np.ndarray:
+    return (level[1:] + level[:-1]) / 2
 
 
 def _diagonal(matrices: np.ndarray) -> np.ndarray:

@@ -1,0 +1,62 @@
+"""One impact among more candidates than sensors, when the FRFs are biased.
+
+Spare candidates can reproduce any FRF error, so the evidence favours a crowd of false sources.
+Asking instead which candidate would do alone leaves that error in the residual, where it belongs.
+"""
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from .band import squared
+from .model import Model
+
+_SAMPLE = 256  # lines
+_ENOUGH = 0.12**2  # relative residual at the median sensor: no more than FRFs are usually off
+
+
+def focus_on_lone_impact(model: Model) -> None:
+    """If one candidate explains the responses, give each a prior level by its odds of being it."""
+    band, pulse = model.band, model.patterns[0]
+    sample = np.arange(0, len(band), -(-len(band) // _SAMPLE))
+    alive = ~model.dead.any(axis=0) & model.measured[sample].all(axis=0)
+    if not 1 < alive.sum() < len(pulse.unit):
+        return
+    frfs = np.concatenate([model.frfs[line : line + 1] for line in sample])[:, alive] * pulse.unit
+    loudest = squared(pulse.shape / pulse.unit).sum(axis=0).argmax()
+    responses = (
+        band.columns[sample][:, alive] / pulse.carrier(band.positions)[sample, None, loudest, None]
+    )
+    force, misfit, cost, floor = _fit_each(frfs, responses)
+    best = cost.argmin()
+    if np.median(np.median(misfit[..., best], axis=0)) > _ENOUGH:
+        return
+    # The bias is much the same at all lines, so they weigh as one.
+    odds = np.maximum(np.exp(cost[best] - cost), 1e-8)
+    nearest = np.linspace(0, len(sample) - 1, pulse.knots.count).astype(int)
+    power = squared(force[nearest])
+    pulse.level = odds * np.maximum(power, 1e-6 * power[:, best, None])
+    pulse.level_is_fixed, pulse.delays = True, np.full_like(pulse.delays, pulse.delays[loudest])
+    sources = model.sources
+    common = np.log(1e-3 * model.knots.mean(pulse.knots.hats @ pulse.level[:, best, None])).T
+    sources.move_to(common, np.log(odds)[:, None] + np.zeros_like(sources.own))
+    own = np.zeros_like(model.floor.own)
+    own[alive] = np.log(floor[:, best, None] / model.response_scale[alive, None])
+    model.floor.move_to(own[alive].mean(axis=0, keepdims=True), own - own[alive].mean())
+    model.loud_line[:], model.loud_source[:] = 1, 1
+
+
+def _fit_each(frfs: np.ndarray, responses: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each candidate's smooth force, relative misfit, cost a line and noise floor."""
+    power, gain, window = squared(responses), squared(frfs), len(frfs) // 2
+    floor, relative = 0.01 * power.mean(axis=0), 0.01
+    noise = floor + relative * power
+    for _ in range(8):
+        pull, hold = (frfs.conj() * responses / noise).sum(axis=1), (gain / noise).sum(axis=1)
+        pull, hold = (uniform_filter1d(part, window, axis=0) for part in (pull, hold))
+        force = pull / np.maximum(hold, 1e-12 * hold.max())
+        misfit = squared(responses - frfs * force[:, None])
+        seen, share = misfit / noise, power / noise
+        floor = floor * (seen / noise).sum(axis=0) / (1 / noise).sum(axis=0)
+        relative = np.maximum(relative * (seen * share).sum(axis=0) / share.sum(axis=0), 1e-6)
+        noise = floor + relative * power
+    return force, misfit / power, (misfit / noise + np.log(noise)).sum(axis=1).mean(axis=0), floor
