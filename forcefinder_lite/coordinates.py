@@ -131,8 +131,13 @@ def line_up(
 
 
 def _refuse_mixed_units(transform: Transform, side: Channels) -> None:
-    """A coordinate may combine different quantities, but not one quantity in two units."""
+    """A coordinate may combine different quantities, but not one quantity in two units.
+
+    Where the transform states the unit of a coordinate, it has done the converting itself.
+    """
     used = (transform.matrix != 0).reshape(-1, *transform.matrix.shape[-2:]).any(axis=0)
+    if transform.units:
+        used[[bool(unit) for unit in transform.units]] = False
     for name, channels in zip(transform.names, used, strict=True):
         units = sorted({unit for unit in pick(side.units, np.flatnonzero(channels)) or () if unit})
         for one, other in combinations(units, 2):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from .data import FRF
 from .data.arrays import sealed
 from .data.dofs import pick
 from .data.frequencies import match_lines, nearest_lines
+from .data.unseen import with_unseen_power
 from .diagnostics import Diagnostics, diagnose
 from .problem import Problem
 from .regularization import Curve, Regularizer, Solution, System, Tuned
@@ -73,7 +74,8 @@ class Estimate:
     @cached_property
     def sources(self) -> Any:
         """The physical sources, of the same kind as the responses."""
-        frfs, columns = self.spr.frfs, self.spectral.coordinates[1].back(self.solution.sources)
+        frfs, transform = self.spr.frfs, replace(self.spectral.coordinates[1], weights=None)
+        columns = transform.back(self._columns)
         return self.spectral.responses.from_columns(columns, frfs.sources, frfs.source_units)
 
     @cached_property
@@ -82,8 +84,17 @@ class Estimate:
         transform = self.spr.source_transform
         if transform is None:
             return self.sources
-        columns = self.spectral.coordinates[1].weigh(self.solution.sources)
-        return self.spectral.responses.from_columns(columns, transform.coordinates, transform.units)
+        responses = self.spectral.responses
+        return responses.from_columns(self._columns, transform.coordinates, transform.units)
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        """Of the `transformed_sources`. In a CPSD, a posterior's spread is power too."""
+        weights = replace(self.spectral.coordinates[1], matrix=None)
+        columns = weights.weigh(self.solution.sources)
+        if isinstance(self.regularizer, Tuned) or not self.spectral.system.averages:
+            return columns
+        return with_unseen_power(columns, self._map_covariance(np.asarray, basis=weights)[:, 0])
 
     @cached_property
     def std(self) -> Any:
@@ -93,6 +104,12 @@ class Estimate:
         the noise that passes through them.
         """
         return self.sources.error_bars(self.variance())
+
+    @cached_property
+    def transformed_std(self) -> Any:
+        """Like `transformed_sources`: the root of the expected ``|error|²``."""
+        undo = self.spr.source_inverse
+        return self.std if undo is None else self.predict_std(undo)
 
     def variance(self, frfs: FRF | None = None) -> np.ndarray:
         """[line, channel, column or 1]: the expected ``|error|²`` in one measurement of the
@@ -212,8 +229,10 @@ class Estimate:
     def _relative_errors(self) -> np.ndarray:
         return self.predict().select(self.spr.rows).relative_error(self.spr.responses)
 
-    def _map_covariance(self, reduce: Any, *arrays: np.ndarray) -> np.ndarray:
-        system, coordinates = self._system, self.spectral.coordinates[1]
+    def _map_covariance(
+        self, reduce: Any, *arrays: np.ndarray, basis: Coordinates | None = None
+    ) -> np.ndarray:
+        system, coordinates = self._system, basis or self.spectral.coordinates[1]
         function = partial(_reduced_covariance, self.regularizer, reduce)
         _, _, sources, columns = system.shape
         line_bytes = 6 * system.line_bytes + 16 * columns * sources**2

@@ -123,6 +123,11 @@ class Problem:
         return tuple(self.responses.names[i] for i in self.training)
 
     @property
+    def solved_names(self) -> tuple[str, ...]:
+        """The names of the sources, or of the coordinates that they are turned into."""
+        return self.source_transform.names if self.source_transform else self.frfs.source_names
+
+    @property
     def nodes(self) -> tuple[str, ...]:
         """The node of each fitted response: the groups that hold a triaxial sensor out whole."""
         return tuple(Dof.parse(name).node for name in self.fitted_names)
@@ -134,6 +139,21 @@ class Problem:
         return (
             Coordinates.of(self.response_transform, self.response_weights, lines),
             Coordinates.of(self.source_transform, self.source_weights, lines),
+        )
+
+    @cached_property
+    def source_inverse(self) -> FRF | None:
+        """What turns physical sources into those of the `source_transform`, if there is one."""
+        transform = self.source_transform
+        if transform is None:
+            return None
+        matrix = sealed(np.linalg.pinv(transform.matrix.mT))
+        return FRF(
+            np.broadcast_to(matrix, (len(self.frequencies), *matrix.shape[-2:])),
+            self.frequencies,
+            responses=transform.coordinates,
+            sources=self.frfs.sources,
+            response_units=transform.units,
         )
 
     @property

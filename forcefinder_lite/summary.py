@@ -44,7 +44,7 @@ def method_name(estimate: Estimate) -> str:
 def _title(estimate: Estimate) -> str:
     spr = estimate.spr
     return (
-        f"{spr.frfs.shape[2]} sources from {len(spr.training)} responses "
+        f"{len(spr.solved_names)} sources from {len(spr.training)} responses "
         f"({type(spr.responses).__name__}), with {method_name(estimate)}"
     )
 
@@ -81,23 +81,23 @@ def _doubts(estimate: Estimate, usable: np.ndarray) -> dict[str, str]:
     from scipy.ndimage import uniform_filter1d
 
     problem = estimate.spectral
-    size = power(problem.coordinates[1].back(estimate.solution.sources))[usable]
-    variance = estimate.variance().mean(axis=2)[usable] * problem.system.summed
+    size = power(problem.coordinates[1].weigh(estimate.solution.sources))[usable]
+    variance = (
+        estimate.variance(estimate.spr.source_inverse).mean(axis=2)[usable] * problem.system.summed
+    )
     error = np.sqrt(variance.sum() / max(size.sum(), np.finfo(float).tiny))
     has_bias = isinstance(estimate.regularizer, Tuned)
 
     uncertain = variance.sum(axis=0) > _DOUBTFUL_ERROR**2 * size.sum(axis=0)
     weak = variance.sum(axis=1) > _DOUBTFUL_ERROR**2 * size.sum(axis=1)
-    if has_bias and problem.source_transform is None:
+    if has_bias:
         # These error bars leave the bias out, so what the data do not determine counts as well.
         determined = estimate.diagnostics.determined[usable]
         uncertain |= determined.mean(axis=0) < _LEAST_DETERMINED
         weak |= (determined * size).sum(axis=1) < _LEAST_DETERMINED * size.sum(axis=1)
     bands = np.zeros(len(usable), bool)
     bands[usable] = uniform_filter1d(weak.astype(float), len(weak) // 50 * 2 + 1) > 0.5
-    names = [
-        name for name, doubt in zip(problem.frfs.source_names, uncertain, strict=True) if doubt
-    ]
+    names = [name for name, doubt in zip(problem.solved_names, uncertain, strict=True) if doubt]
     return {
         "source error": f"about {error:.1%}" + (", from noise alone" if has_bias else ""),
         "weak sources": listing(names),

@@ -177,3 +177,11 @@ def test_defaults_are_exact_on_clean_data(random_problem, shape, solver):
     assert_allclose(
         getattr(ffl.SPR(frfs, responses, frequencies), solver)().sources, truth, atol=1e-8
     )
+
+
+@pytest.mark.parametrize("solver", ["tsvd", "tikhonov", "elastic_net"])
+@pytest.mark.parametrize("shape", [(4, 3), (9, 8), (10, 8), (13, 8), (8, 8), (7, 8)])
+def test_defaults_hold_with_few_spare_responses(random_problem, solver, shape):
+    frfs, responses, frequencies, truth = random_problem(*shape, lines=600, condition=1e5)
+    sources = getattr(ffl.SPR(frfs, responses, frequencies), solver)().sources
+    assert np.linalg.norm(sources - truth) < 1.2 * np.linalg.norm(truth)

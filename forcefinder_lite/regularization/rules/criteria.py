@@ -1,6 +1,7 @@
 """Rules that weigh the misfit against the degrees of freedom that were spent on it."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..system import System, power
 from .rule import Rule, log
 
 _SIGNIFICANT = 9.0  # in −2 log likelihood: three standard deviations
+_STEADY_DRAWS = 32  # real numbers behind a noise level that is good to a quarter
 _HOPELESS = 1e2  # a ceiling on the misfit, so that one clean line cannot outvote its neighbours
 
 
@@ -44,9 +46,20 @@ class _InformationCriterion(Rule):
         from ..pooled_noise import with_noise
 
         _, responses, sources, _ = system.shape
-        if self.pool == 1 or responses > sources:
+        steady = system.draws * (responses - sources) >= _STEADY_DRAWS / 2
+        if self.pool == 1 or system.noise is not None or steady:
             return system
-        return with_noise(system, Evidence(pool=self.pool))
+        system = with_noise(system, Evidence(pool=self.pool))
+        if responses <= sources:
+            return system
+        # With few spare responses, a line's own estimate may be near zero, and outvote the pool.
+        reach = int(_STEADY_DRAWS / (system.draws * (responses - sources)) / 2)
+        window, centred = np.ones(2 * reach + 1), slice(reach, reach + len(system))
+        total = np.convolve(np.where(system.usable, system.noise_variance, 0), window)[centred]
+        count = np.maximum(np.convolve(system.usable, window)[centred], 1)
+        return replace(
+            system, noise=np.broadcast_to(np.sqrt(total / count)[:, None], system.shape[:2])
+        )
 
     def score(self, path: Path) -> np.ndarray:
         # The noise level is held along the path, or an exact fit would be infinitely likely.
