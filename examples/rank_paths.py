@@ -16,7 +16,10 @@ import numpy as np
 import forcefinder_lite as ffl
 from forcefinder_lite import analysis, plot, structures
 
-test = structures.simulate(sensors=12, sources=8, spread=0.8, snr_db=40, seed=2)
+frequencies = np.linspace(92, 1400, 500)
+test = structures.simulate(
+    sensors=12, sources=8, frequencies=frequencies, spread=0.8, snr_db=40, seed=2
+)
 seat = "112Z+"
 estimate = ffl.SPR(test.frf, test.responses, validation=seat).solve()
 print(f"The seat is predicted to {estimate.validation_error[seat]:.1%}.")

@@ -15,6 +15,7 @@ from .groups import grouped
 
 _ROUND_OFF = 1e-14  # of a square, so that single precision counts as exact
 _APART = 1e-5  # a ridge that keeps two copies of one source from making a singular matrix
+_NEGLIGIBLE = 5e-4  # of the power, or 2% in amplitude: measured FRFs are no better than that
 _SPARE_STEPS = 3  # taken beyond the best count, since an early choice may prove to be a stand-in
 
 
@@ -33,7 +34,8 @@ def choose_sources(spr: SPR, count: int | None = None, *, groups: Any = None) ->
         candidates. Any `noise` or `response_weights` weigh the residual.
     count
         How many sources or groups to return. By default, as many as lower the residual clearly
-        more than they would by fitting noise.
+        more than they would by fitting noise, less any last ones that together explain under
+        0.05% of the power.
     groups
         ``"node"`` keeps all the directions at a node together. A mapping from names to sources
         also does.
@@ -60,7 +62,9 @@ def choose_sources(spr: SPR, count: int | None = None, *, groups: Any = None) ->
     order = found[_rank(vectors, [members[group] for group in found], targets)]
     fit = _Fit(vectors, [members[group] for group in order], targets)
     left = np.array([fit.take(step) for step in range(len(order))])
-    count = count or 1 + first_lowest(score(left, responses - np.cumsum(sizes[order])))
+    if count is None:
+        count = 1 + first_lowest(score(left, responses - np.cumsum(sizes[order])))
+        count = 1 + int(np.argmax(left - left[count - 1] < _NEGLIGIBLE))
     chosen = {names[group]: members[group] for group in order[:count]}
     return Selection.of(chosen, labels, np.sqrt(left[:count]), "Unexplained response")
 
@@ -154,7 +158,7 @@ def _price(targets: np.ndarray) -> float:
     lines carry the power.
     """
     shares = power(targets).sum(axis=1)
-    return 1.25 + 3 * float(np.linalg.norm(shares))
+    return 1.6 + 3 * float(np.linalg.norm(shares))
 
 
 def _score(price: float, left: np.ndarray, spare: np.ndarray) -> np.ndarray:

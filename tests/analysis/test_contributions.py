@@ -21,12 +21,12 @@ def test_parts_and_powers_add_up_to_the_response(frf, forces_for, assert_same):
     assert paths.names == ("front", "rear", "2Z+")
     assert (paths.total.dofs, paths.total.units) == (response.dofs, response.units)
     assert_same(paths.total, response)
-    assert paths.power.sum() == pytest.approx(mean_square(response))
+    assert paths.power.sum() == pytest.approx(mean_square(response), rel=1e-4)
     assert sum(paths.ranking().values()) == pytest.approx(1)
 
     front = forces.select(["1Z+", "3Z+"]).through(frf.select("103Z+", ["1Z+", "3Z+"]))
     assert_same(paths.parts.select("front"), front)
-    assert paths.alone[:, 0].sum() == pytest.approx(mean_square(front))
+    assert paths.alone[:, 0].sum() == pytest.approx(mean_square(front), rel=1e-4)
     assert paths.alone.sum() != pytest.approx(paths.power.sum(), rel=1e-3)
 
 

@@ -110,6 +110,14 @@ def test_sources_are_chosen_by_node(noise):
     assert chosen.dofs == ["2X+", "2Y+", "2Z+", "6X+", "6Y+"]
 
 
+def test_measured_hammer_hits_are_located_with_three_sensors(shared):
+    with np.load(shared / "data/aircraft/hammer.npz") as data:
+        frf, hits = ffl.FRF(data["frfs"], data["frequencies"]), data["responses"]
+    found = [analysis.choose_sources(ffl.SPR(frf, hits[:, :, j])).dofs for j in range(74)]
+    assert sum(dofs[0] == j for j, dofs in enumerate(found)) >= 60
+    assert sum(dofs == [j] for j, dofs in enumerate(found)) >= 28
+
+
 def test_mistakes_are_explained():
     with pytest.raises(ValueError, match="from 1 to 8"):
         analysis.choose_sensors(FEW, 9)

@@ -195,6 +195,15 @@ def test_only_lines_beyond_the_tolerance_are_marked(relative):
     )
 
 
+def test_a_drive_design_is_drawn_against_its_specification():
+    spr, drives = problem("cpsd")
+    specified = spr.responses.band(50, 500)
+    design = ffl.control.match_trace(spr.frfs, specified, drives.band(50, 500))
+    wanted, achieved = plot.specification(design, dofs="103Z+").lines[:2]
+    np.testing.assert_allclose(wanted.get_ydata(), specified["103Z+"])
+    np.testing.assert_allclose(achieved.get_ydata(), design.responses["103Z+"])
+
+
 def test_a_long_record_is_thinned_and_keeps_its_peak():
     values = np.zeros((50_000, 1))
     values[12_345] = 7
