@@ -30,8 +30,10 @@ class LevelError:
     weighted : [line]
         The global error: the mean over the channels, weighted by the squares of their measured
         autospectra. It is for channels that share a unit.
-    average, rms : [line]
-        The plain mean over the channels, and the root of the mean square.
+    average : [line]
+        The mean over the channels of ``predicted / measured``, in dB.
+    rms : [line]
+        The root of the mean square over the channels.
     overall : [channel]
         The error in the RMS level, over the lines where both sides are known.
     """
@@ -117,7 +119,8 @@ def level_error(predicted: Any, measured: Any = None, *, fraction: int | None = 
         predicted = predicted.select(measured.dofs)
     predicted = predicted.aligned(measured.dofs, measured.shape[1], measured.units, "the measured")
     lines = match_lines(predicted.frequencies, measured.frequencies, "the measured data")
-    frequencies, scale = measured.frequencies, _line_scale(measured, needed=False)
+    frequencies = measured.frequencies
+    scale = _line_scale(measured) if len(frequencies) > 1 else 1
     found, wanted = _per_case(predicted)[lines] * scale, _per_case(measured) * scale
     known = np.isfinite(found) & np.isfinite(wanted)
     overall = _decibels(found.sum(axis=0, where=known), wanted.sum(axis=0, where=known))
@@ -131,13 +134,14 @@ def level_error(predicted: Any, measured: Any = None, *, fraction: int | None = 
     def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return (values * weights).sum(axis=1) / weights.sum(axis=1)
 
-    with np.errstate(invalid="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore"):
         weighted = mean(scored, (wanted / wanted.max(axis=1, keepdims=True)) ** 2)
-        results = errors, weighted, mean(scored, counted), np.sqrt(mean(scored**2, counted))
-    return LevelError(sealed(frequencies), predicted.names, *map(sealed, (*results, overall)))
+        average = 10 * np.log10(mean(10 ** (scored / 10), counted))
+        results = errors, weighted, average, np.sqrt(mean(scored**2, counted)), overall
+    return LevelError(sealed(frequencies), predicted.names, *map(sealed, results))
 
 
-def _checked(signal: Any, kind: type) -> Any:
+def _checked(signal: Any, kind: Any) -> Any:
     if not isinstance(signal, kind):
         kinds = {Signal: "a CPSD, Spectra or a TimeHistory", LineSignal: "a CPSD or Spectra"}
         raise TypeError(
@@ -168,11 +172,11 @@ def _per_case(signal: LineSignal) -> np.ndarray:
     return signal.channel_power() / cases
 
 
-def _line_scale(signal: LineSignal, needed: bool = True) -> Any:
-    """What turns the values of `_per_case` into mean squares. It cancels in a ratio."""
+def _line_scale(signal: LineSignal) -> np.ndarray:
+    """What turns the values of `_per_case` into mean squares."""
     if isinstance(signal, Spectra):
         return np.where(signal.frequencies == 0, 1, 0.5)[:, None]
-    return line_widths(signal.frequencies)[:, None] if needed or signal.shape[0] > 1 else 1
+    return line_widths(signal.frequencies)[:, None]
 
 
 def _line_power(signal: LineSignal) -> np.ndarray:

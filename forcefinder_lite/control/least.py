@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from ..data.arrays import frozen
 from ..data.cpsd import CPSD
+from ..data.dofs import locate
 from ..regularization.blocks import map_lines
 from ..regularization.system import power
 from . import programs
@@ -42,8 +44,8 @@ def least_drive(
     specification
         ``G``. A channel is not controlled where its autospectrum is zero.
     tolerance
-        In dB: a number, [response] or [line, response], in the order of the specification.
-        Infinity frees a channel.
+        In dB: a number, a mapping from every label to a number, or [response] or
+        [line, response] in the order of the specification. Infinity frees a channel.
     minimize
         ``"total"`` for the sum of the drives' autospectra, ``"peak"`` for the largest of them.
     """
@@ -57,13 +59,24 @@ def least_drive(
 
 def _checked_tolerance(given: Any, target: Target) -> np.ndarray:
     """[line, response], and infinite for the channels that are not controlled."""
-    tolerance, shape = frozen(given, "tolerance"), target.levels.shape
+    spec, shape = target.given, target.levels.shape
+    if isinstance(given, Mapping):
+        channels = locate(given, spec.dofs, shape[1], "the specification")[0]
+        if sorted(channels) != list(range(shape[1])):
+            raise ValueError(
+                f"tolerance must name each channel of the specification once, {list(spec.names)}; "
+                f"got {list(given)}. Give inf to free a channel."
+            )
+        given = np.array([*given.values()])[np.argsort(channels)]
+    tolerance = frozen(given, "tolerance")
     if tolerance.shape not in [(), shape[1:], shape]:
         raise ValueError(
             f"tolerance must be a number, [response] or [line, response], which is {shape}; got "
             f"shape {tolerance.shape}."
         )
-    tolerance = np.broadcast_to(tolerance, shape)[:, target.order]
+    tolerance = np.broadcast_to(tolerance, shape)
+    if spec.dofs:
+        tolerance = tolerance[:, locate(target.specification.dofs, spec.dofs, shape[1], "it")[0]]
     tolerance = np.where(target.levels > 0, tolerance, np.inf)
     if tolerance.dtype.kind == "c" or not (tolerance >= 0).all():
         raise ValueError(
@@ -90,7 +103,7 @@ class _Line:
     """One line, with each response in units of its lower bound."""
 
     def __init__(self, matrix: np.ndarray, tolerance: np.ndarray, peak: bool) -> None:
-        self.floors = 1.0 * matrix.any(axis=1)
+        self.floors = np.where(matrix.any(axis=1), 1.0, 0.0)
         tolerance = np.where(self.floors, tolerance, 0)
         matrix = matrix * 10 ** (tolerance[:, None] / 20)
         self.ceilings = 10 ** (tolerance / 5)
@@ -117,7 +130,10 @@ class _Line:
         floors = self.floors if feasible else reached * np.where(reached < 1 / _SLACK, _GIVEN_UP, 1)
         aim, most = np.minimum(reached, floors), max(power(closest).sum(), least)
         for guess in most / _GOOD_GUESS ** np.arange(5):
-            for room in (1, _SLACK**0.5):  # the bounds may leave a single point, which is hard to hit
+            for room in (
+                1,
+                _SLACK**0.5,
+            ):  # the bounds may leave a single point, which is hard to hit
                 root = self._cheapest(guess, aim / room, self.ceilings * room)
                 if root is not None and self._meets(root, floors):
                     return root, SOLVED if feasible else INFEASIBLE

@@ -22,6 +22,7 @@ from .result import FAILED, SOLVED, Control, report
 from .target import Target, decompose
 
 _LINE_TOLERANCE, _RMS_TOLERANCE, _ACCEPTED = 1e-9, 1e-7, 1e-5
+_MARGIN = 1e-10  # keeps a limit that is reached from being passed by round-off
 # Drives that move no controlled response get this share of the weakest gain, so that they are
 # next to free, and yet unused unless they relieve a limit.
 _IDLE_GAIN = 1e-3
@@ -56,11 +57,11 @@ def best_match(
     target = Target(frfs, specification)
     frf = target.frfs
     drives, responses = drive_rows(max_rms, frf), response_rows(limits, frf)
-    target.missing = target.missing | ~np.isfinite(responses).all(axis=(1, 2))
+    target.also_missing(responses)
     responses[target.missing] = 0
     widths = line_widths(frf.frequencies) if len(drives) else np.ones(len(responses))
     goals = target.relative(target.specification.columns()[0])
-    line_bytes = 64 * (frf.shape[2] + responses.shape[1]) * sum(target.matrices.shape[1:])
+    line_bytes = 64 * (frf.shape[2] + responses.shape[1]) * sum(frf.shape[1:])
     basis, goals = map_lines(_whiten, target.matrices, goals, line_bytes=line_bytes)
     rows = np.concatenate([drives @ basis, responses @ basis], axis=1)
 
@@ -84,7 +85,7 @@ def best_match(
     used, total = power(responses @ roots), widths @ power(drives @ roots)
     optimal = is_optimal(local, used, _ACCEPTED) & is_optimal(multipliers, total[None], _ACCEPTED)
     excess = np.maximum(used.max(axis=1, initial=1), total.max(initial=1))
-    roots /= np.sqrt(excess * (1 + 1e-10))[:, None, None]
+    roots /= np.sqrt(excess * (1 + _MARGIN))[:, None, None]
     return report(target, roots, np.where(optimal, SOLVED, FAILED))
 
 
@@ -94,7 +95,7 @@ def _whiten(matrices: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.n
     moving = gains > 0
     weakest = gains.min(axis=1, keepdims=True, where=moving, initial=np.inf)
     goals = adjoint(left * moving[:, None]) @ columns
-    goals = adjoint(np.linalg.qr(adjoint(goals), mode="r"))  # no more columns than drives
+    goals = adjoint(np.linalg.qr(adjoint(goals)).R)  # no more columns than drives
     return right / np.where(moving, gains, _IDLE_GAIN * weakest)[:, None], goals
 
 
@@ -147,4 +148,5 @@ def _limit_lines(
     matrices, scales = restricted(curvature[:, own, own], local > 0)
     coupling = curvature[:, own, rms] * scales[:, :, None]
     yielded = coupling.mT @ np.linalg.solve(matrices, coupling)
-    return local, value, used[:, rms], curvature[:, rms, rms] * (1 + 1e-6) - yielded
+    # A little is kept, for a drive that its response limits hold still at every line.
+    return local, value, used[:, rms], curvature[:, rms, rms] - (1 - 1e-6) * yielded

@@ -45,7 +45,7 @@ def response_rows(limits: Any, frf: FRF) -> np.ndarray:
         )
     if isinstance(limits, CPSD) and not limits.dofs:
         raise ValueError("A CPSD of limits needs dofs=, to say which responses it limits.")
-    labels = limits.dofs if isinstance(limits, CPSD) else limits
+    labels: Any = limits.dofs if isinstance(limits, CPSD) else limits
     rows = locate(labels, frf.responses, frf.shape[1], "the FRF's responses")[0]
     if isinstance(limits, CPSD):
         limits = limits.aligned(labels, len(rows), pick(frf.response_units, rows), "the FRF")

@@ -39,9 +39,7 @@ def cheapest(
     return _solve(len(costs), rows, values)
 
 
-def closest(
-    rows: np.ndarray, floors: np.ndarray, ceilings: np.ndarray
-) -> np.ndarray | None:
+def closest(rows: np.ndarray, floors: np.ndarray, ceilings: np.ndarray) -> np.ndarray | None:
     """A root of a ``T`` under the ceilings that falls least short of the floors, or None."""
     return _solve(0, rows, {"floors": floors, "ceilings": ceilings})
 
@@ -57,7 +55,9 @@ def _solve(groups: int, rows: np.ndarray, values: dict[str, Any]) -> np.ndarray 
         for name, value in (values | {"rows": _packed(rows)}).items():
             program.param_dict[name].value = value
         data, chain, inverse = program.get_problem_data("CLARABEL", solver_opts=dict(_OPTIONS))
-    solution = chain.invert(chain.solve_via_data(program, data, solver_opts=dict(_OPTIONS)), inverse)
+    solution = chain.invert(
+        chain.solve_via_data(program, data, solver_opts=dict(_OPTIONS)), inverse
+    )
     if solution.status not in ("optimal", "optimal_inaccurate"):
         return None
     packed = solution.primal_vars[program.var_dict["packed"].id].reshape(rows.shape[1], -1)

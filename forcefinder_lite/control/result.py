@@ -32,8 +32,10 @@ class Control:
 
     Attributes
     ----------
-    frfs, specification
-        As they were lined up.
+    frfs
+        On the lines of the specification.
+    specification
+        As it was given.
     drives
         The CPSD to send to the shakers.
     status : [line]
@@ -87,4 +89,4 @@ def report(target: Target, roots: np.ndarray, codes: np.ndarray) -> Control:
     ]
     if notes:
         warnings.warn(". ".join([*notes, "See the result's status."]), RuntimeWarning, stacklevel=3)
-    return Control(frfs, target.specification, drives, status)
+    return Control(frfs, target.given, drives, status)

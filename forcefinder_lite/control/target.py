@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..data.cpsd import CPSD
-from ..data.dofs import locate
 from ..problem import Problem
 from ..regularization.factors import round_off
 from ..regularization.system import adjoint
@@ -25,13 +23,13 @@ class Target:
             )
         problem = Problem(frfs, specification)
         self.frfs, self.specification, self.rows = problem.frfs, problem.responses, problem.rows
-        self.missing = problem.system.missing
-        count, dofs = len(self.rows), specification.dofs
-        self.order = np.arange(count)  # where each channel stood in the given specification
-        if dofs:
-            self.order = locate(self.specification.dofs, dofs, count, "the specification")[0]
+        self.given, self.missing = specification, problem.system.missing
 
-    @cached_property
+    def also_missing(self, values: np.ndarray) -> None:
+        """Give up the lines where more input, ``values[line, any, any]``, is not finite."""
+        self.missing = self.missing | ~np.isfinite(values).all(axis=(1, 2))
+
+    @property
     def levels(self) -> np.ndarray:
         """[line, response]: the specified autospectra, and zero on missing lines."""
         return np.where(self.missing[:, None], 0, self.specification.autospectra)
@@ -39,9 +37,9 @@ class Target:
     def relative(self, values: np.ndarray) -> np.ndarray:
         """[line, response, any] over the roots of the `levels`, which takes out level and units."""
         sizes = np.sqrt(self.levels)[:, :, None]
-        return np.divide(values, sizes, out=np.zeros(values.shape, complex), where=sizes > 0)
+        return np.where(sizes > 0, values, 0).astype(complex) / np.where(sizes > 0, sizes, 1)
 
-    @cached_property
+    @property
     def matrices(self) -> np.ndarray:
         """[line, response, drive]: the `relative` FRFs."""
         return self.relative(self.frfs.values[:, self.rows])

@@ -36,7 +36,7 @@ def match_trace(frfs: Any, specification: CPSD, drives: CPSD) -> Control:
     drives = drives.aligned(frf.sources, frf.shape[2], frf.source_units, "the FRF's sources")
     lines = match_lines(drives.frequencies, frf.frequencies, "the specification")
     roots = drives.columns()[0][lines]
-    target.missing = target.missing | ~np.isfinite(roots).all(axis=(1, 2))
+    target.also_missing(roots)
 
     wanted = target.levels.sum(axis=1)
     reached = np.vecdot(target.levels, power(target.matrices @ roots))

@@ -78,7 +78,8 @@ def _factor_with_care(values: np.ndarray) -> tuple[np.ndarray, ...]:
     # A channel that should be silent may hold the round-off of louder ones, in any pattern.
     faulty = np.maximum(*results[2:]) > _FILE_ROUND_OFF * size
     if faulty.any():
-        rows = np.abs(values[faulty]).max(axis=2)
+        sizes = np.abs(values[faulty])
+        rows = np.maximum(sizes, sizes.mT).max(axis=2)
         heard = rows > 10 * _DOUBLE_ROUND_OFF * size * rows.max(axis=1, keepdims=True)
         again = _factor_by_eigenvalues(values[faulty] * heard[:, :, None] * heard[:, None, :])
         for whole, part in zip(results, again, strict=True):
