@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..data import FRF, Spectra
+from ..data import Spectra
 from ..data.dofs import locate
 from ..estimate import Estimate
 from ..regularization import Tuned
@@ -41,7 +41,7 @@ def sources(
     """
     transformed = estimate.spr.source_transform is not None and not physical
     signal = estimate.transformed_sources if transformed else estimate.sources
-    std = _transformed_std(estimate) if transformed else estimate.std
+    std = estimate.transformed_std if transformed else estimate.std
     dofs = range(signal.shape[1]) if dofs is None else dofs
     traces = Traces.of(signal.select(dofs), case)
     error = 2 * np.abs(Traces.of(std.select(dofs), case).y)
@@ -118,13 +118,6 @@ def responses(
         entries.append((band[0], "difference"))
     legend(canvas.ax, entries + _shade_ends(canvas, estimate), title=names[0] * (count == 1))
     return canvas.ax
-
-
-def _transformed_std(estimate: Estimate) -> Any:
-    frfs, transform = estimate.spr.frfs, estimate.spr.source_transform
-    back = np.linalg.pinv(transform.matrix.mT)
-    back = np.broadcast_to(back, (frfs.shape[0], *back.shape[-2:]))
-    return estimate.predict_std(FRF(back, frfs.frequencies, transform.coordinates, frfs.sources))
 
 
 def _shade_ends(canvas: Canvas, estimate: Estimate) -> list[tuple[Any, str]]:
