@@ -49,8 +49,9 @@ def _pool(
             for point in range(len(lattice)):
                 total[point] += row[point]
         if centre >= 0 and usable[centre]:
-            _interpolate(levels[centre], lattice, total, continuous, scores[centre])
-            if not continuous:
+            if continuous:
+                _interpolate(levels[centre], lattice, total, continuous, scores[centre])
+            else:
                 _take_best_of_step(levels[centre], lattice, total, scores[centre])
             for candidate in range(scores.shape[1]):
                 scores[centre, candidate] /= count
@@ -88,8 +89,11 @@ def _interpolate(
 
 @kernel
 def _take_best_of_step(levels: np.ndarray, x: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
-    candidate = 0
-    for point in range(len(x)):
-        while candidate < len(levels) - 1 and levels[candidate] < x[point]:
-            candidate += 1
-        out[candidate] = min(out[candidate], y[point])
+    """The least `y` over each candidate's step, or just below a step too short to hold an `x`."""
+    point = 0
+    for candidate in range(len(levels)):
+        best, last = np.inf, candidate == len(levels) - 1
+        while point < len(x) and (last or x[point] <= levels[candidate]):
+            best = min(best, y[point])
+            point += 1
+        out[candidate] = best if best < np.inf else y[max(point - 1, 0)]
