@@ -15,6 +15,7 @@ from .arrays import check_axes, frozen, sealed, spread
 from .dofs import Labels, checked_labels, listing, locate
 from .frequencies import band_lines, checked_frequencies, describe_axis, match_lines
 from .frf import FRF
+from .motion import motion_factors
 from .roots import checked_root, diagonal, square
 from .signal import LineSignal
 from .specification import cross_spectra, interpolate_table, with_autospectra
@@ -251,3 +252,8 @@ class CPSDErrorBars(CPSD):
 
     def _take(self, indices: np.ndarray, factors: np.ndarray) -> np.ndarray:
         return super()._take(indices, np.abs(factors))
+
+    def as_motion(self, quantity: str, *, given: str | None = None) -> Self:
+        factors, units = motion_factors(self.frequencies, self.units, self.names, quantity, given)
+        sizes = np.abs(factors)
+        return self.replace(values=self.values * sizes[:, :, None] * sizes[:, None], units=units)

@@ -107,9 +107,12 @@ def test_the_default_has_unbiased_autospectra_and_honest_error_bars(shape):
     spr = ffl.SPR(frf, ffl.CPSD(averaged(responses), frf.frequencies, averages=50))
     truth, estimate = ffl.CPSD(averaged(forces), frf.frequencies), spr.solve()
     errors = 10 * np.log10(estimate.sources.autospectra / truth.autospectra)
-    print(f"{shape}: bias {errors.mean():.1f} dB, rms {np.sqrt(np.mean(errors**2)):.1f} dB")
+    mean_alone = spr.responses.through(estimate.inverse())
+    without = 10 * np.log10(mean_alone.autospectra / truth.autospectra)
+    for name, x in {"solve": errors, "mean alone": without}.items():
+        print(f"{shape} {name}: bias {x.mean():.1f} dB, rms {np.sqrt(np.mean(x**2)):.1f} dB")
     assert abs(errors.mean()) < 1
-    assert np.mean(errors**2) < 2**2
+    assert np.linalg.norm(errors) < np.linalg.norm(without) / 2
     assert (np.abs(estimate.sources.values - truth.values) < 2 * estimate.std.values).mean() > 0.93
 
 
@@ -121,6 +124,13 @@ def test_error_bars_match_the_scatter_of_the_pseudo_inverse():
     assert_allclose(
         estimate.std.select(["2Z-", "1Z+"]).values, estimate.std.values[:, 1::-1, 1::-1]
     )
+
+
+def test_error_bars_convert_like_the_values():
+    frf, _, responses = record(7, 3, 12)
+    std = ffl.SPR(frf, ffl.CPSD(averaged(responses), frf.frequencies)).pinv().predict_std()
+    omega = 2 * np.pi * frf.frequencies[:, None, None]
+    assert_allclose(std.as_motion("velocity").values, std.values / omega**2)
 
 
 def test_held_out_channels_do_not_touch_the_fit():
