@@ -1,9 +1,7 @@
 """How the pulls on the sources answer to their variances, and the degrees of freedom from that."""
 
-import numpy as np
-
 from .quadratic import invert
-from .subroutines import dot, get, inlined, inner, put, subroutine
+from .subroutines import dot, get, inlined, inner, integer, put, subroutine
 from .weighted import orthogonalize, stack
 from .workspace import Array, Fit, Program
 
@@ -28,7 +26,7 @@ def curvature(
                 elif b < size:
                     entry = -scales[b] * get(basis, a, size - 1 - b).conjugate()
                 else:
-                    entry = dot(basis, a, b, np.int64(0), size + rows)
+                    entry = dot(basis, a, b, integer(0), size + rows)
                 if a == b:
                     entry += scales[a] * fit.weights[a] if a < size else ridge
                 share = _between(fit.directions, line, chosen[a], entry, chosen[b])
@@ -50,7 +48,7 @@ def freedom(fit: Fit, program: Program, matrices: Array, size: int) -> tuple[flo
         for a in range(size):
             lost += shrinkage[a, 0, a]
             for b in range(a + 1):
-                entry = get(shrinkage, a, b) - dot(shrinkage, b, a, np.int64(0), size)
+                entry = get(shrinkage, a, b) - dot(shrinkage, b, a, integer(0), size)
                 response = _between(fit.directions, line, active[a], entry, active[b])
                 response *= scales[a] * scales[b] * (1 if a == b else 2)
                 regained += program.inverse[a, b] * response

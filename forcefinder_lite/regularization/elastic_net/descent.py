@@ -1,12 +1,10 @@
 """Following the path down, each solution starting from the one before."""
 
-import numpy as np
-
 from ..jit import kernel
 from .curvature import freedom
 from .gap import duality_gap
 from .newton import converge
-from .subroutines import copy, inner
+from .subroutines import copy, inner, integer
 from .workspace import Array, Fit, Program, Search
 
 _STRIDE = 0.3  # the ratio of the steps in λ that lead to a distant candidate
@@ -43,7 +41,7 @@ def descend(
         copy(fit.sources, found[group, 0])  # zeros
         for j in range(len(search.trial)):
             search.trial[j] = variances[group, j]
-        size, stride, candidate = np.int64(-1), _STRIDE, parameters.shape[1] - 1
+        size, stride, candidate = integer(-1), _STRIDE, parameters.shape[1] - 1
 
         while candidate >= 0:
             given = parameters[group, candidate]

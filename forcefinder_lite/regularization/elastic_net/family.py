@@ -18,7 +18,7 @@ CERTIFIED_GAP = 1e-6
 # Relative errors in the conditions for a minimum. The gap is at most about twice as large.
 _ON_PATH, _POLISHED = 2e-7, 1e-13
 _WORK_PER_CALL = 2e7  # roughly, multiplications for each group between two chances for Ctrl-C
-_LEAST = 1e-26  # as a share of the largest λ. Below it, round-off would lead the search astray.
+_LEAST = 1e-26  # as a share of the path's top. Below it, round-off would lead the search astray.
 
 
 class Points(NamedTuple):
@@ -32,17 +32,14 @@ class Points(NamedTuple):
 
 
 class NetFamily(Family):
-    """For ``alpha > 0``. Each line is a group of its own, which picks its own sources.
-
-    `data` holds the lines. `system` is what the rules see, with one line for each group.
-    """
+    """For ``alpha > 0``. Each line is a group of its own, which picks its own sources."""
 
     def __init__(self, system: System, alpha: float) -> None:
-        self.system, self.data, self.alpha = system, system, alpha
+        self.system, self.alpha = system, alpha
 
     @cached_property
     def reduction(self) -> Reduction:
-        return Reduction.of(self.data).grouped(len(self.data))
+        return Reduction.of(self.system).grouped(len(self.system))
 
     @property
     def silencing(self) -> np.ndarray:
@@ -55,15 +52,13 @@ class NetFamily(Family):
         return NetPath(self, parameters)
 
     def solve(self, parameter: np.ndarray, sizes: np.ndarray | None = None) -> Solution:
-        """The solution at ``parameter[group]``, found sooner if its `sizes` are roughly known."""
-        groups, lines = self.reduction.largest.shape
-        parameter = np.full(groups, parameter, float)
+        """The solution at ``parameter[line]``, found sooner if its `sizes` are roughly known."""
+        parameter = np.full(len(self.system), parameter, float)
         positive = np.where(parameter > 0, parameter, self.silencing)
         ((_, found, points),) = self.trace(positive[:, None], sizes)
-        sources = found[:, 0].reshape(groups * lines, *found.shape[3:])
-        parameter, gap = parameter.repeat(lines), points.gap.repeat(lines)
+        sources, gap = found[:, 0, 0], points.gap[:, 0]
         if (free := parameter == 0).any():
-            sources[free], gap[free] = RidgeFamily(self.data[free]).solve(np.zeros(1)).sources, 0
+            sources[free], gap[free] = RidgeFamily(self.system[free]).solve(np.zeros(1)).sources, 0
         return Solution(sources, parameter, gap <= CERTIFIED_GAP, {"gap": gap})
 
     def trace(
@@ -84,7 +79,7 @@ class NetFamily(Family):
         )
         tolerance = _POLISHED if parameters.shape[1] == 1 else _ON_PATH
         reached, variances = self.silencing, np.zeros((groups, sources))
-        least = _LEAST * reached
+        least = _LEAST * self.reduction.top(self.alpha)
         if sizes is not None:
             reached = np.maximum(parameters[:, -1], least)
             variances = 2 * sizes / (self.alpha * reached[:, None])
@@ -97,7 +92,7 @@ class NetFamily(Family):
             measures = np.zeros((*wanted.shape, 4))
             state = least, variances, reached, found, measures
             descend(*space, matrices, columns, wanted, self.alpha, tolerance, *state)
-            found = (found if self.data.dtype.kind == "c" else found.real).swapaxes(3, 4)
+            found = (found if self.system.dtype.kind == "c" else found.real).swapaxes(3, 4)
             yield stretch, found, self._points(wanted, found, measures)
 
     def _points(self, parameters: np.ndarray, found: np.ndarray, measures: np.ndarray) -> Points:
@@ -107,8 +102,8 @@ class NetFamily(Family):
         penalty = self.alpha * sizes.sum(axis=2) + (1 - self.alpha) * powers.sum(axis=2)
         residual = inside + self.reduction.least_residual.sum(axis=1, keepdims=True)
         objective = np.maximum(residual + parameters * penalty, np.finfo(float).tiny)
-        unused = self.data.shape[1] - np.count_nonzero(sizes, axis=2)
-        spare = unused + (lost - regained / self.data.draws) / lines
+        unused = self.system.shape[1] - np.count_nonzero(sizes, axis=2)
+        spare = unused + (lost - regained / self.system.draws) / lines
         spare[spare < 1e-9 * lost / lines] = 0  # the terms cancel to round-off
         return Points(sizes, residual, penalty, spare, gap / objective)
 
@@ -153,7 +148,7 @@ class NetPath(Path):
 
     def refit_error(self, fitted: System, scored: System) -> np.ndarray:
         errors = np.zeros((len(scored), self.parameters.shape[1]))
-        refit = type(self.family)(fitted, self.family.alpha)
+        refit = NetFamily(fitted, self.family.alpha)
         for stretch, found, _ in refit.trace(self.parameters):
             predicted = scored.matrices[:, None] @ _by_line(found)
             errors[:, stretch] = power(scored.columns[:, None] - predicted).sum(axis=2)

@@ -12,7 +12,7 @@ import numpy as np
 
 from .curvature import curvature
 from .quadratic import factorize, minimize
-from .subroutines import merged, overlap, subroutine
+from .subroutines import integer, merged, overlap, subroutine
 from .weighted import evaluate
 from .workspace import Array, Fit, Program, Search
 
@@ -37,7 +37,7 @@ def converge(
     along the tangent of the path. If it is −1, the search starts afresh from its trial variances.
     Returns the new size and the number of steps.
     """
-    damping, error, total = 0.0, np.inf, np.int64(0)
+    damping, error, total = 0.0, np.inf, integer(0)
     for steps in range(_STEPS + 1):
         accepted, moved = True, steps > 0 or size < 0
         if moved:
@@ -55,7 +55,7 @@ def converge(
             total = _choose(program, search, threshold, size, 0 if done else 2 + size // 4)
             curvature(fit, program, matrices, ridge, size, 0 if moved else size, total)
             if moved:
-                factorize(program, np.int64(0), size, 0.0)
+                factorize(program, integer(0), size, 0.0)
             if done:
                 break
 

@@ -32,7 +32,7 @@ class Reduction(NamedTuple):
         ridge, sources = RidgeFamily(block), block.shape[2]
         factors = ridge.factors
         reachable = adjoint(factors.left) @ block.matrices, factors.projections
-        triangle = np.linalg.qr(np.concatenate(reachable, axis=2), mode="r").swapaxes(1, 2)
+        triangle = np.asarray(np.linalg.qr(np.concatenate(reachable, axis=2), mode="r")).mT
         largest = factors.gains[:, 0]
         smallest = np.where(factors.present, factors.gains, largest[:, None]).min(axis=1)
         return cls(
@@ -54,13 +54,18 @@ class Reduction(NamedTuple):
         pull = np.sqrt(self.pulls.sum(axis=1).max(axis=1))
         return np.where(pull > 0, 2 * pull / alpha, 1)
 
+    def top(self, alpha: float) -> np.ndarray:
+        """[group]: a λ at which either term of the penalty leaves next to nothing."""
+        top = 0.99 * self.silencing(alpha)
+        if alpha == 1:
+            return top
+        largest = self.largest.max(axis=1)
+        return np.where(largest > 0, np.minimum(top, 1e3 * largest / (1 - alpha)), top)
+
     def candidates(self, alpha: float) -> np.ndarray:
         """[group, candidate]: from where shrinkage no longer shows, to where no source is on."""
         largest, smallest = self.largest.max(axis=1), self.smallest.min(axis=1)
-        silencing = self.silencing(alpha)
-        high = 0.99 * silencing
-        if alpha < 1:
-            high = np.minimum(high, 1e3 * largest / (1 - alpha))
+        high = self.top(alpha)
         # The λ at which the largest source is held back as little as by the slight ridge.
         size = np.sqrt(self.loose.sum(axis=1).max(axis=1))
         low = _slight_ridge(smallest, largest) * size / (alpha / 2 + (1 - alpha) * size)
@@ -71,7 +76,7 @@ class Reduction(NamedTuple):
         depth = np.where(self.unique.all(axis=1), 1e-10, 1e-4)
         depth[smallest < 1e-15 * largest] = 1e-1
         shares = np.concatenate([span * depth[:, None] ** _LONG_STEPS, span**_FINE_STEPS], axis=1)
-        return np.column_stack([high[:, None] * shares, 1.01 * silencing])
+        return np.column_stack([high[:, None] * shares, 1.01 * self.silencing(alpha)])
 
 
 def _slight_ridge(smallest: np.ndarray, largest: np.ndarray) -> np.ndarray:

@@ -20,6 +20,9 @@ inlined: Callable[..., Any] = numba.njit(forceinline=True, **_BARE)  # for the t
 # Each level of calls optimizes all the levels below it again, so single calls are merged first.
 merged: Callable[..., Any] = numba.njit(inline="always", **_BARE)
 
+# To numba each integer literal is a type, for which it would compile the callees again.
+integer: Callable[[int], Any] = np.int64
+
 
 @inlined
 def span(start: int, stop: int) -> range:

@@ -8,14 +8,14 @@ the weights in reverse order, so that its nonzero entries are one unbroken stret
 
 import numpy as np
 
-from .subroutines import dot, get, inner, merged, put, span, subroutine
+from .subroutines import dot, get, inner, integer, merged, put, span, subroutine
 from .workspace import Array, Fit
 
 
 @merged
 def evaluate(fit: Fit, matrices: Array, variances: Array, ridge: float) -> int:
     """Factor and solve the problem. Returns the number of active sources."""
-    size = np.int64(0)  # a plain 0 has a type of its own, for which the callees would compile again
+    size = integer(0)
     for j in range(len(variances)):
         if variances[j] > 0:
             fit.active[size], fit.weights[size] = j, np.sqrt(ridge + 1 / variances[j])

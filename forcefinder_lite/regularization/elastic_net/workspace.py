@@ -28,13 +28,18 @@ class Fit(NamedTuple):
 
     @classmethod
     def empty(cls, lines: int, sources: int, rows: int, columns: int) -> "Fit":
+        each, square = (lines, columns, sources), (sources, 2, sources)
         return cls(
-            np.zeros((lines, columns, rows), complex),
-            *np.zeros((3, lines, columns, sources), complex),
-            np.zeros(sources, int),
-            *np.zeros((2, sources)),
-            np.zeros((sources + columns, 2, sources + rows)),
-            *np.zeros((2, sources, 2, sources)),
+            residuals=np.zeros((lines, columns, rows), complex),
+            sources=np.zeros(each, complex),
+            pulls=np.zeros(each, complex),
+            directions=np.zeros(each, complex),
+            active=np.zeros(sources, int),
+            weights=np.zeros(sources),
+            scales=np.zeros(sources),
+            basis=np.zeros((sources + columns, 2, sources + rows)),
+            triangle=np.zeros(square),
+            shrinkage=np.zeros(square),
         )
 
 
