@@ -69,9 +69,12 @@ def balance(band: Band) -> tuple[np.ndarray, np.ndarray]:
     gain = gain / len(band)
     measured = squared(band.columns).sum(axis=2).mean(axis=0)
     response, source = measured, np.ones(gain.shape[1])
-    for _ in range(20):
+    for _ in range(3):  # no more: parts that are not coupled would drift apart
         source = _reciprocal(_reciprocal(response) @ gain / len(gain))
         response = gain @ source / len(source)
+    ratios = (measured * _reciprocal(response))[measured * response > 0]
+    level = np.median(ratios) if ratios.size else 1.0
+    response, source = level * response, level * source
     # What the FRFs do not link to anything has no natural scale, and needs none.
     response = np.where(response > 0, response, np.where(measured > 0, measured, 1))
     return response, np.where(source > 0, source, source.max() or 1)

@@ -19,7 +19,7 @@ _CHUNK_BYTES = 2**22
 # Residuals with memory are FRF error that repeats from line to line. Most of such error hides in
 # the sources, so it is taken to exceed what is seen, and to average out only a few times in a band.
 _HIDDEN_BIAS = 30.0
-_MAX_BIAS = 0.1**2
+_MIN_BIAS, _MAX_BIAS = 0.001**2, 0.1**2
 _STRETCHES = 3
 
 
@@ -51,7 +51,7 @@ def find_pattern(model: Model, weights: Weights, fit: Fit) -> Pattern | None:
     )
     found = []
     for k, source in enumerate(references):
-        excess = squared(units[:, source]).sum() / determined[:, source].sum()
+        excess = squared(units[:, source]).sum() / (determined[:, source].sum() + 1e-12)
         products = np.vecdot(units[:, source, None], units) - excess * expected[..., k]
         products[:, source] = 0
         spectra = Periodogram(products, band.positions)
@@ -111,7 +111,8 @@ def refit_pattern(model: Model, which: int) -> None:
 
     doubt = _judge_residual(model, weights, residual)
     # What the pattern misses may itself be smooth. The root leaves it room to grow into that.
-    repeats = max(model.memory, np.sqrt(max(memory(gradient / np.sqrt(own)), 1)))
+    units = np.divide(gradient, np.sqrt(own), out=np.zeros_like(gradient), where=own > 0)
+    repeats = max(model.memory, np.sqrt(max(memory(units), 1)))
     diagonal = sums[0] + np.roll(sums[2], 1, axis=0)
     normal = Normal(diagonal, sums[1, :-1], knots.sum(target * carrier.conj()))
     pattern.refit(normal.times(band.draws / repeats), band.positions, max(_LIKENESS, doubt))
@@ -142,7 +143,7 @@ def _linearize(
     unsure = strength * np.maximum(1 - strength * np.vecdot(shape, along).real[:, None], 0)
     power = squared(amplitude).sum(axis=1, keepdims=True) + unsure
     gradient = np.vecdot(amplitude[:, None], score) - strength * along
-    own = power * np.einsum("lii->li", precision).real.clip(np.finfo(float).tiny)
+    own = power * np.einsum("lii->li", precision).real.clip(0)
 
     information = precision * (power * carrier.conj())[..., None] * carrier[:, None]
     interval, right = np.divmod(place, 1)
@@ -165,12 +166,10 @@ def _judge_residual(model: Model, weights: Weights, residual: np.ndarray) -> flo
     if not model.patterns[0].is_pulse:
         return 0.0
     alive = ~model.dead.all(axis=0)
-    doubt = float(np.clip(memory((residual / np.sqrt(weights.noise))[:, alive]) / 1.5 - 1, 0, 1))
-    if doubt:
-        seen = np.median(squared(residual[:, alive]) / model.exposure(weights.power)[:, alive])
-        model.bias = doubt * min(_HIDDEN_BIAS * seen, _MAX_BIAS)
-    else:
-        model.bias = 0.0
+    residual, noise = residual[:, alive], weights.noise[:, alive]
+    bias = _HIDDEN_BIAS * np.median(squared(residual) / model.exposure(weights.power)[:, alive])
+    doubt = float(np.clip(memory(residual / np.sqrt(noise)) / 1.5 - 1, 0, 1)) * (bias > _MIN_BIAS)
+    model.bias = doubt * min(bias, _MAX_BIAS)
     model.memory = (len(residual) / _STRETCHES) ** doubt
     return doubt
 

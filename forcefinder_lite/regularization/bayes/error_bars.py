@@ -1,7 +1,5 @@
 """The covariance of the error in the sources."""
 
-from functools import partial
-
 import numpy as np
 
 from ..blocks import map_lines
@@ -20,13 +18,10 @@ def covariance(
     frfs: np.ndarray,
     slopes: np.ndarray | None = None,
     spurious: np.ndarray | None = None,
+    possible_noise: np.ndarray | float = 0.0,
     *shape_errors: np.ndarray,
-    caution: float = 1.0,
 ) -> np.ndarray:
-    """[line, source, source]: a sum of squares, one for each cause of error.
-
-    The noise may be `caution` times that of the weights.
-    """
+    """[line, source, source]: a sum of squares, one for each cause of error."""
     gain = weights.gain(frfs, slopes)
     missed = np.eye(frfs.shape[2]) - gain @ frfs
     patterns = weights.patterns * np.sqrt(weights.strengths)[:, None]
@@ -36,7 +31,7 @@ def covariance(
     parts = [
         missed * np.sqrt(weights.independent)[:, None],
         missed @ np.concatenate([patterns, *shape_errors], axis=2),
-        gain * np.sqrt(caution * weights.noise)[:, None],
+        gain * np.sqrt(np.maximum(weights.noise, possible_noise))[:, None],
     ]
     if slopes is not None:
         shift = np.sqrt(_HIDDEN_SHIFT * weights.shift * weights.power)
@@ -45,7 +40,7 @@ def covariance(
     return root @ adjoint(root)
 
 
-def packed_covariance(model: Model, weights: Weights, fit: Fit, caution: float) -> np.ndarray:
+def packed_covariance(model: Model, weights: Weights, fit: Fit) -> np.ndarray:
     """That of a whole model, in half the memory: the real part plus the imaginary part."""
     count = len(model.source_scale)
     amplitudes = (fit.mean[:, count + k] + p.is_pulse for k, p in enumerate(model.patterns))
@@ -53,13 +48,19 @@ def packed_covariance(model: Model, weights: Weights, fit: Fit, caution: float) 
         pattern.error(np.sqrt(squared(amplitude).sum(axis=1, keepdims=True)))
         for pattern, amplitude in zip(model.patterns, amplitudes, strict=True)
     ]
-    arguments = weights, model.frfs, model.slopes, model.spurious(weights, fit), *errors
+    arguments = (
+        weights,
+        model.frfs,
+        model.slopes,
+        model.spurious(weights, fit),
+        model.possible_noise,
+    )
     line_bytes = 64 * (count + len(model.response_scale)) ** 2
-    return map_lines(partial(_packed, caution=caution), *arguments, line_bytes=line_bytes)
+    return map_lines(_packed, *arguments, *errors, line_bytes=line_bytes)
 
 
-def _packed(weights: Weights, *arrays: np.ndarray, caution: float) -> np.ndarray:
-    whole = covariance(weights, *arrays, caution=caution)
+def _packed(weights: Weights, *arrays: np.ndarray) -> np.ndarray:
+    whole = covariance(weights, *arrays)
     return whole.real + whole.imag
 
 

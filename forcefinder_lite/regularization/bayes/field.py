@@ -7,6 +7,7 @@ from scipy.linalg.lapack import dptsv
 from scipy.sparse import csr_array
 
 _TINY = 1e-12  # of a degree of freedom: keeps the ratio of two empty sums at one
+_RANGE = 50.0  # between the log variances of two members: beyond it lies round-off
 _MOMENTUM = 0.5
 _MAX_STRIDE = 10.0
 _SURPRISE = 3.0  # log evidence at which a line starts to get a variance of its own
@@ -81,6 +82,7 @@ class Field:
         steady = drift * self._drift > 0
         self._stride = np.clip(self._stride * np.where(steady, 1.6, 0.25), 1, _MAX_STRIDE)
         own += np.clip((self._stride - 1) * drift, -1, 1)
+        own = np.maximum(own, own.max(axis=0) - _RANGE)
         last_common, last_own = self._previous or (common, own)
         self.common = common + _MOMENTUM * np.clip(common - last_common, -1, 1)
         self.own = own + _MOMENTUM * np.clip(own - last_own, -1, 1)
@@ -93,6 +95,14 @@ class Field:
         typical = np.median(factor)
         self.move_to(self.common + np.log(typical), self.own)
         return factor / typical
+
+    def roughness(self) -> float:
+        """The negative log prior of the steps from knot to knot."""
+        steps = (
+            np.diff(self.common) / self.freedom.common_step,
+            np.diff(self.own) / self.freedom.own_step,
+        )
+        return float(sum(np.log1p(step**2 / 2).sum() for step in steps))
 
     def _fit(self, target: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Weighted least squares under the prior: each part in turn, then their split."""
@@ -118,12 +128,21 @@ def outliers(
 
     `seen` is rescaled in place to the new factors, so that a tone does not lift its neighbours.
     """
-    ratio = np.clip(factor * (seen + _TINY) / (expected + _TINY), lowest, 1e16)
+    ratio = np.clip(factor * (seen + _TINY) / (expected + _TINY), lowest, 1e60)
     logs = np.log(ratio)
-    evidence = draws * expected * (ratio - 1 - logs)
+    # A large factor raises `expected` itself, so also ask how odd the data are without it.
+    share = np.minimum(expected, 1)
+    excess = np.maximum(ratio / (factor * (1 - share) + share), _TINY)
+    unaided = np.maximum(expected, 1) * (excess - 1 - np.log(excess))
+    evidence = draws * np.clip(expected * (ratio - 1 - logs), unaided / 4, unaided)
     new = np.exp(logs * np.clip(evidence / _SURPRISE - 1, 0, 1))
     seen *= factor / new
     return new
+
+
+def outlier_cost(factor: np.ndarray) -> float:
+    """The negative log prior of these factors."""
+    return float(2 * _SURPRISE * np.minimum(np.abs(np.log(factor)), 1).sum())
 
 
 def _student(value: np.ndarray, scale: float) -> np.ndarray:

@@ -1,12 +1,12 @@
 """The FRFs as the model reads them: usable lines only, smoothed where that helps."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..blocks import map_lines
+from ..cached import cached_property
 from ..system import System
 from .kernels import combine
 

@@ -9,7 +9,7 @@ from ..blocks import place
 from ..system import System
 from .band import Band
 from .error_bars import covariance, packed_covariance, unpack
-from .learning import learn, least_noise, suspects
+from .learning import learn, suspects
 from .weights import Weights, fit_lines
 
 _CONVERGED = 0.25  # squared last step of a line's sources, over their variance
@@ -23,11 +23,12 @@ def solve_group(system: System, members: np.ndarray) -> tuple[Arrays, Arrays]:
     index = np.flatnonzero(system.usable & columns.any(axis=(1, 2)))
     columns = np.ascontiguousarray(columns[index], complex)
     model = learn(Band.of(system, index, columns))
-    weights, fit, caution = least_noise(model)
+    weights = model.weights()
+    fit = model.fit(weights)
     kept, determined = weights.arrays(), fit.determined[:, : len(model.source_scale)]
     # These error bars draw on neighbouring lines, which a caller with one block would not have.
-    if model.patterns or model.shift or model.reach.any() or caution > 1:
-        kept["covariance"] = packed_covariance(model, weights, fit, caution)
+    if model.patterns or model.shift or model.reach.any() or model.possible_noise.any():
+        kept["covariance"] = packed_covariance(model, weights, fit)
     if model.patterns:
         determined = 1 - np.einsum("lii->li", kept["covariance"]) / weights.power
     if len(members) > 1:
@@ -35,7 +36,7 @@ def solve_group(system: System, members: np.ndarray) -> tuple[Arrays, Arrays]:
     noise = model.usual_noise * model.noisy_line
     results = {
         "sources": weights.sources(fit.mean) + weights.pulse[..., None],
-        "parameter": noise.mean(axis=1) / weights.power.mean(axis=1) / caution,
+        "parameter": noise.mean(axis=1) / weights.power.mean(axis=1),
         "restless": model.movement > _CONVERGED,
         "noise": np.sqrt(noise),
         "determined": np.clip(determined, 0, 1),

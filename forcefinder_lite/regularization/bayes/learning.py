@@ -1,7 +1,5 @@
 """The order in which a model is learned, and what is kept of it."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
@@ -10,14 +8,12 @@ from .coherence import add_pattern, find_pattern, refit_pattern
 from .frf_faults import allow_shift, smooth_frfs
 from .lone_impact import focus_on_lone_impact
 from .model import Model
-from .weights import Fit, Weights
 
 _MIN_LINES = 24  # to say anything about the order of the lines
 _MAX_PATTERNS = 2
 _REFITS = 12
 _REFITS_WITH_BIAS = 20  # a band that counts as a few lines teaches slowly
-_INDIFFERENT = 1.0  # log evidence
-_BARELY_REGULARIZED = 0.05  # share of the responses that is left to noise
+_INDIFFERENT = 3.0  # log evidence
 _SETTLED = 1e-4  # mean squared step of the sources, over their variance
 
 
@@ -28,11 +24,13 @@ def learn(band: Band) -> Model:
     _mute_dead_channels(model)
     if len(band) < _MIN_LINES:
         _iterate(model, 6, 60)
-        return model
+        return _without_noise(model) or model
     smooth_frfs(model)
     _iterate(model, 3, 3)
     allow_shift(model)
     _iterate(model, 3, 12)
+    if quiet := _without_noise(model):
+        return quiet
     while len(model.patterns) < _MAX_PATTERNS and not model.bias:
         richer = _with_pattern(model)
         if richer is None:
@@ -60,8 +58,7 @@ def _with_pattern(model: Model) -> Model | None:
         _iterate(richer, 2, 2)
     if richer.bias:  # its noise is set high on purpose, so the evidence cannot judge it
         return richer
-    new = richer.weights()
-    gain = model.cost(weights, fit) - richer.cost(new, richer.fit(new))
+    gain = model.cost() - richer.cost()
     return richer if gain > 2 * pattern.parameters else None
 
 
@@ -88,24 +85,19 @@ def _locally(values: np.ndarray) -> np.ndarray:
     return uniform_filter1d(values, 101, axis=0)
 
 
-def least_noise(model: Model) -> tuple[Weights, Fit, float]:
-    """The final weights, their fit, and how many times greater their noise may well be.
+def _without_noise(model: Model) -> Model | None:
+    """A copy with next to no noise, if that explains the data as well.
 
     Without spare sensors, clean data only bound the noise from above. Too much of it would bias
-    the sources, and too little costs next to nothing, so take the least that the evidence allows.
+    the sources, and too little costs next to nothing, so it has to earn its place.
     """
-    weights = model.weights()
-    fit, caution = model.fit(weights), 1.0
-    responses, sources = len(model.response_scale), len(model.source_scale)
-    if responses > sources or model.bias or model.band.noise_variance is not None:
-        return weights, fit, caution
-    best = model.cost(weights, fit)
-    for _ in range(4):
-        quieter = replace(weights, noise=weights.noise / 4)
-        trial = model.fit(quieter)
-        cost = model.cost(quieter, trial)
-        best = min(best, cost)
-        if cost > best + _INDIFFERENT or fit.free.mean() > _BARELY_REGULARIZED:
-            break
-        weights, fit, caution = quieter, trial, 4 * caution
-    return weights, fit, caution
+    band = model.band
+    if model.spare_sensors or band.noise_variance is not None or band.frf_std is not None:
+        return None
+    quiet = Model(band, noiseless=True)
+    _iterate(quiet, 8, 8)
+    loss = quiet.cost() - model.cost()
+    if loss > _INDIFFERENT:
+        return None
+    quiet.possible_noise = model.weights().noise
+    return quiet

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..blocks import map_lines
 from .band import Band, balance, squared
-from .field import Field, Freedom, Knots, outliers
+from .field import Field, Freedom, Knots, outlier_cost, outliers
 from .kernels import received
 from .patterns import Pattern
 from .weights import Absent, Fit, Weights, fit_lines, source_power
@@ -18,52 +18,67 @@ _FLOOR = Freedom(common_step=0.3, own_step=0.1, offset=2.0)
 _FRF_ERROR = Freedom(common_step=0.2, own_step=0.1, offset=1.0, level=3.0)
 _USUAL_FRF_ERROR = 0.03**2
 _ROUND_OFF = 1e-16  # the least noise, as a share of the response's power
-_MUTED = 1e12  # the factor on the noise of a dead channel
+_LEAST_SHARE = 1e-8  # of the power, for what the sources do on their own
+_FAINT = 0.03  # gain of the FRFs, as a share of their median
+_MUTED = 1e12  # the noise of a dead channel, over the power of the responses
 _WARM_UP = 3  # steps before momentum and outliers of single sources, which need a fair start
 
 
 class Model:
     """Everything that is learned from one band, as it stands."""
 
-    def __init__(self, band: Band) -> None:
+    def __init__(self, band: Band, noiseless: bool = False) -> None:
         lines, responses, _ = band.columns.shape
-        self.band = band
+        self.band, self.noiseless = band, noiseless
         self.frfs, self.slopes = band.frfs, Absent()  # type: tuple[Any, Any]
         self.knots = Knots(lines, 1 + max(round(lines / _LINES_PER_KNOT), min(lines // 10, 3)))
         self.response_scale, self.source_scale = balance(band)
         self.measured = squared(band.columns).sum(axis=2)
-        self.dead = ~self.measured.any(axis=0) | np.zeros((lines, 1), bool)
-        self._start_fields()
+        self._start_fields(_ROUND_OFF if noiseless else 1.0)
         self.shift: Field | None = None
         self.patterns: list[Pattern] = []
-        # Factors for tones: in all sources, in one source, and in the noise.
-        self.loud_line, self.noisy_line = np.ones((lines, 1)), np.ones((lines, 1))
+        # Like `loud_line` for all sources, factors for tones in the noise and in one source.
+        self.noisy_line = np.ones((lines, 1))
         self.loud_source = np.ones((lines, len(self.source_scale)))
         # FRF error that neighbouring lines share: its relative variance, and over how many lines.
         self.bias, self.memory = 0.0, 1.0
         # Left by smoothing the FRFs: see `smoothing.smooth_frfs`.
         self.reach, self.known_share = np.zeros(lines, int), np.ones((lines, 1))
         self.scatter = np.zeros((lines, responses)), np.zeros_like(self.loud_source)
+        # Noise that the estimate does without, and that its error bars allow for.
+        self.possible_noise = np.zeros((lines, responses))
         self.steps = 0
         self.movement = np.full(lines, np.inf)
         self._last_sources: np.ndarray | float = 0.0
 
-    def _start_fields(self) -> None:
+    def _start_fields(self, noise: float) -> None:
         band, knots, scale = self.band, self.knots, self.response_scale
         unit = self.receive(self.frfs, np.tile(self.source_scale, (len(band), 1))) / scale
+        self.dead = np.tile(~(self.measured.any(axis=0) & unit.any(axis=0)), (len(band), 1))
         # A channel far louder or quieter than its FRFs suggest starts out as noise.
         level = (self.measured / scale).mean(axis=0)
         level /= np.median(level[level > 0])
         power = (self.measured / (scale * np.maximum(level, 1))).mean(axis=1, keepdims=True)
-        start = np.exp(knots.mean(np.log(power / unit.mean(axis=1, keepdims=True)))).T
+        self._loudness = np.maximum(power, 1)
+        gain = unit.mean(axis=1, keepdims=True)
+        # Where the FRFs all but vanish, the responses are more likely noise than huge sources.
+        drive = np.log(power / (gain + _FAINT * np.median(gain)))
+        # Lines far above their neighbours start as tones, or the noise would claim them.
+        usual = knots.hats @ knots.mean(drive)
+        self.loud_line = np.exp((drive - usual) * np.clip(drive - usual - 3, 0, 1))
+        start = np.exp(knots.mean(drive - np.log(self.loud_line))).T
         self.sources = Field(knots, start, self.source_scale, _SOURCES)
         known = band.noise_variance is not None, band.frf_std is not None
-        floor = np.exp(np.log(power).mean()) * (1e-6 if known[0] else 1e-2)
-        self.floor = Field(knots, floor, scale, _FLOOR)
+        floor = np.exp(np.log(power / self.loud_line).mean()) * (1e-6 if known[0] else 1e-2)
+        self.floor = Field(knots, noise * floor, scale, _FLOOR)
         oddness = np.log((level + 1 / np.maximum(level, 1e-2)) / 2)
         self.floor.move_to(self.floor.common, self.floor.own + oddness[:, None])
-        usual = _USUAL_FRF_ERROR * (1e-2 if known[1] else 1)
-        self.frf_error = Field(knots, usual, np.ones(len(scale)), _FRF_ERROR)
+        frf_error = noise * _USUAL_FRF_ERROR * (1e-2 if known[1] else 1)
+        self.frf_error = Field(knots, frf_error, np.ones(len(scale)), _FRF_ERROR)
+
+    @property
+    def spare_sensors(self) -> int:
+        return np.count_nonzero(~self.dead.all(axis=0)) - len(self.source_scale)
 
     def receive(self, matrices: Any, power: np.ndarray) -> np.ndarray:
         """[line, response]: ``|matrices|² @ power``."""
@@ -79,6 +94,9 @@ class Model:
             patterns[..., k], strengths[:, k] = pattern.shape, pattern.strength()[:, 0]
             pulse += pattern.is_pulse * pattern.shape
         power = source_power(independent, patterns, strengths, pulse)
+        if self.patterns:  # fitting a pattern divides by these
+            least = _LEAST_SHARE * _across(power / self.source_scale) * self.source_scale
+            independent = independent + least
 
         self.signal = self.receive(self.frfs, power)
         floor, frf_error = self.floor.values(), self.frf_error.values() * self.signal
@@ -92,7 +110,8 @@ class Model:
         self._shares = floor / noise, frf_error / noise
         self.usual_noise = noise
         noise = noise * self.noisy_line
-        noise[self.dead] *= _MUTED
+        if self.dead.any():
+            noise = np.where(self.dead, _MUTED * self._loudness * self.response_scale, noise)
         shift = np.zeros((lines, 1)) if self.shift is None else self.shift.values()
         return Weights(independent, patterns, strengths, pulse, noise, shift)
 
@@ -105,9 +124,13 @@ class Model:
     def fit(self, weights: Weights, *probes: Any) -> Fit:
         return fit_lines(weights, self.frfs, self.slopes, self.band.columns, *probes)
 
-    def cost(self, weights: Weights, fit: Fit) -> float:
-        """The negative log evidence."""
-        return self.band.draws * float(fit.cost.sum() + np.log(weights.noise).sum())
+    def cost(self) -> float:
+        """The negative log evidence, with a price on each outlier and each bend of a level."""
+        weights = self.weights()
+        misfit = self.fit(weights).cost.sum() + np.log(weights.noise).sum()
+        factors = self.loud_line, self.loud_source, self.noisy_line
+        price = sum(map(outlier_cost, factors)) + self.sources.roughness()
+        return float(self.band.draws * misfit + price)
 
     def copy(self) -> "Model":
         """A model that can go its own way. It shares the data."""
@@ -124,7 +147,8 @@ class Model:
         weights = self.weights()
         fit = self.fit(weights)
         self._update_sources(weights, fit)
-        self._update_noise(fit)
+        if not self.noiseless:
+            self._update_noise(fit)
         sources = weights.sources(fit.mean)
         if self.patterns:
             sources = sources + weights.pulse[..., None]
@@ -164,8 +188,9 @@ class Model:
 
     def _update_noise(self, fit: Fit) -> None:
         seen, expected = fit.misfit, fit.free
-        expected[self.dead] = 0
-        if self.steps > _WARM_UP:
+        seen[self.dead], expected[self.dead] = 0, 0
+        # The sources have the first claim on a tone. Only spare sensors can show it to be noise.
+        if self.steps > 2 * _WARM_UP and self.spare_sensors > 0:
             before = self.noisy_line
             self.noisy_line = outliers(before, _across(seen), _across(expected), self.band.draws)
             seen *= before / self.noisy_line

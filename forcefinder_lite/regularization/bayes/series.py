@@ -40,9 +40,10 @@ def memory(series: np.ndarray) -> float:
     """How many neighbouring lines of a typical series are worth one independent line."""
     lines = len(series)
     lags = min(_LAGS, lines // 4)
+    series = series / np.maximum(np.abs(series).max(axis=0), 1e-100)
     spectrum = squared(fft(series, next_fast_len(lines + lags), axis=0))
     products = ifft(spectrum, axis=0)[:lags]
-    products = products[:, products[0].real > 0]
+    products = products[:, products[0].real > 0.5]
     if not products.size:
         return 1.0
     shared = squared(products[1:] / products[0].real).sum(axis=0) - (lags - 1) / lines

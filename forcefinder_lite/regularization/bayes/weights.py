@@ -1,12 +1,12 @@
 """The Gaussian model of each line, once its variances are settled, and what follows from it."""
 
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..blocks import map_lines
+from ..cached import cached_property
 from .band import squared
 from .kernels import posterior
 
