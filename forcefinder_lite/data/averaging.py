@@ -11,6 +11,7 @@ from .filtering import Reader
 from .time_history import positive
 
 _FRAMES_AT_ONCE, _SAMPLES_AT_ONCE = 16, 2**15
+_BYTES_AT_ONCE = 2**26
 
 
 def frame_samples(frame: float, sample_rate: float, most: float = np.inf) -> int:
@@ -48,10 +49,11 @@ def cross_power(spectra: Callable[[range], np.ndarray], starts: range) -> np.nda
 
     count = max(_FRAMES_AT_ONCE, _SAMPLES_AT_ONCE // starts.step)
     blocks = [slice(first, first + count) for first in range(0, len(starts), count)]
-    parts = run_blocks(part, blocks, starts)
-    total = next(parts)
-    for further in parts:
-        total += further
+    total = part(starts[blocks[0]])
+    at_once = max(_BYTES_AT_ONCE // total.nbytes, 2)  # so that more cores take no more memory
+    for first in range(1, len(blocks), at_once):
+        for further in run_blocks(part, blocks[first : first + at_once], starts):
+            total += further
     return total
 
 

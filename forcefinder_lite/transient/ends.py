@@ -53,7 +53,7 @@ class Extended:
             )
             if backward and len(tail) < length:  # the record dies away from a blow at its start
                 tail = near[:0]
-            tails.append(without_drift(near, tail, length, grid))
+            tails.append(without_drift(near, tail, grid))
         return cls(values, channels, tails[0][::-1], tails[1])
 
     @property

@@ -20,7 +20,7 @@ from ..problem import Problem
 from .ends import Extended, is_at_rest
 from .grid import Grid
 
-_NOTICEABLE = 0.05  # of the RMS level of the sources
+_NOTICEABLE = 0.01  # of the RMS level of the sources
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,7 +114,7 @@ class TransientEstimate(Estimate):
     def ends(self) -> tuple[int, int]:
         """How many samples at the start, and at the end, depend on motion outside the record.
 
-        There, the sources would change by more than 5% of their RMS level, and by more than their
+        There, the sources would change by more than 1% of their RMS level, and by more than their
         `std`, if the record went on in another plausible way. An end at rest has no such samples.
         """
         values, samples = self.spr.responses.values, len(self.history)
@@ -175,6 +175,10 @@ class TransientEstimate(Estimate):
         most = len(self.history) // 4
         settling = min(self._size // 2, most) if start else 0
         scored = slice(settling, len(self.history) - min(end, most))
-        predicted, measured = self.predict().select(self.spr.rows), self.spr.responses
-        predicted, measured = (x.replace(values=x.values[scored]) for x in (predicted, measured))
-        return predicted.relative_error(measured)
+        predicted, measured = self.predict().values[scored], self.spr.responses.values[scored]
+        norms = [  # one channel at a time, as the record may fill most of the memory
+            (np.linalg.norm(predicted[:, row] - channel), np.linalg.norm(channel))
+            for row, channel in zip(self.spr.rows, measured.T, strict=True)
+        ]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.divide(*np.transpose(norms))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..data.averaging import sine_window
-from ..data.filtering import full_band, multiply_spectra, reader
+from ..data.filtering import multiply_spectra, reader
 from ..data.frequencies import nearest_lines
 from ..data.interpolation import fade
 from ..estimate import Estimate
@@ -19,9 +19,11 @@ _SURROUND = 4  # frames that the filter of one frame sees
 
 
 def solve_frames(
-    grid: Grid, split: Split, regularizer: Regularizer, hop: int
+    grid: Grid, split: Split, whole: Estimate, regularizer: Regularizer, hop: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Regularize anew in frames that are `hop` samples apart, and cross-fade between them.
+
+    Each frame revises the estimate of the `whole` record, whose sources are those of `split`.
 
     Returns
     -------
@@ -30,10 +32,13 @@ def solve_frames(
         At the lines of `grid`.
     variances : [frame, source]
     """
-    size, samples = 2 * hop, grid.spr.responses.shape[0]
+    size, samples, rate = 2 * hop, grid.spr.responses.shape[0], grid.sample_rate
     coarse, fine = Grid(grid.spr, size), Grid(grid.spr, _SURROUND * size)
     margin = (fine.size - size) // 2
-    nearest = nearest_lines(coarse.frf.frequencies, grid.frf.frequencies)
+    nearest = nearest_lines(coarse.frf.frequencies, whole.frequencies)
+    determined = whole.diagnostics.determined.mean(axis=1).clip(0, 1)
+    determined = determined[nearest_lines(whole.frequencies, np.fft.rfftfreq(fine.size, 1 / rate))]
+    usual = whole.sources.channel_power().sum(axis=0) * rate / grid.size
 
     def solve_run(starts: range) -> list[tuple[np.ndarray, ...]]:
         first = starts[0] - margin
@@ -42,8 +47,10 @@ def solve_frames(
         results = []
         for start in starts:
             learned = _learn(coarse, held, regularizer, start)
-            found = _apply(fine, held, learned, start - margin, margin)
-            variance = learned.variance().sum(axis=(0, 2)) * grid.sample_rate / size
+            power = np.mean(held.sources(start, start + size) ** 2, axis=1)
+            trust = _trust(determined, np.mean(power / np.where(usual > 0, usual, np.inf)))
+            found = _apply(fine, held, fine.inverse(learned), trust, start - margin)
+            variance = learned.variance().sum(axis=(0, 2)) * rate / size
             results.append((found, learned.parameter[nearest], variance))
         return results
 
@@ -67,12 +74,26 @@ def _learn(grid: Grid, split: Split, regularizer: Regularizer, start: int) -> Es
     return grid.solve(grid.of_cross_power(density, _TAPERS), regularizer)
 
 
-def _apply(grid: Grid, split: Split, learned: Estimate, start: int, margin: int) -> np.ndarray:
-    """[sample, source] of the frame within the `margin` of a stretch, faded in and out."""
-    assert split.sources is not None
-    size, span = grid.size - 2 * margin, (start, start + grid.size)
-    window = np.concatenate([fade(margin)[::-1], np.ones(size), fade(margin)])
-    forward = full_band(grid.matrices, grid.lines, grid.size)
-    responses = multiply_spectra(forward, split.sources(*span) * window)
-    found = multiply_spectra(grid.inverse(learned), responses + split.residual(*span) * window)
-    return (found[:, margin:-margin] * sine_window(size) ** 2).T
+def _trust(determined: np.ndarray, loudness: float) -> np.ndarray:
+    """[line]: how much of what the whole record left out a frame may bring back.
+
+    So short a stretch can take noise for signal. It is held to the share that would be
+    `determined` at a ratio of signal to noise that is higher by about its `loudness`.
+    """
+    odds = determined * (1 + 2 * loudness)
+    return odds / (odds + 1 - determined)
+
+
+def _apply(
+    grid: Grid, split: Split, inverse: np.ndarray, trust: np.ndarray, start: int
+) -> np.ndarray:
+    """[sample, source] of the middle frame of the stretch from `start`, faded in and out."""
+    size = grid.size // _SURROUND
+    margin, span = (grid.size - size) // 2, (start, start + grid.size)
+    frame = np.pad(sine_window(size), margin)
+    surround = np.concatenate([fade(margin)[::-1], np.ones(size), fade(margin)])
+    # The sources are cut out first, or a loud neighbour would be smeared into a quiet frame.
+    responses = multiply_spectra(grid.full_band(grid.matrices), split.sources(*span) * frame)
+    added = multiply_spectra(inverse * trust, split.residual(*span) * surround)
+    found = frame * (multiply_spectra(inverse, responses) + frame * added)
+    return found[:, margin:-margin].T

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data import FRF, LineSignal, Signal, Spectra
 from ..data.arrays import sealed
-from ..data.averaging import one_sided
+from ..data.averaging import frame_spectra, one_sided
 from ..data.cpsd import CPSD
 from ..data.filtering import Filter, Reader, filter_size, full_band, grid_lines
 from ..data.frequencies import nearest_lines, resample
@@ -52,7 +52,8 @@ class Grid:
     @cached_property
     def matrices(self) -> np.ndarray:
         """[line, training response, source]"""
-        return self.frf.values[:, self.spr.rows[self.spr.training]]
+        rows = self.spr.rows[self.spr.training]
+        return self.frf.values if len(rows) == self.frf.shape[1] else self.frf.values[:, rows]
 
     @cached_property
     def gains(self) -> np.ndarray:
@@ -72,11 +73,14 @@ class Grid:
         spectrum = np.fft.rfft(np.roll(wrapped, start, axis=1)).T[self.lines, :, None]
         return spectrum * np.sqrt(self.density(self.spr.responses.shape[0]))
 
+    def frame_spectra(self, read: Reader, window: np.ndarray, starts: range) -> np.ndarray:
+        """[line, channel, frame], not yet scaled."""
+        return frame_spectra(read, starts, window)[self.lines]
+
     def of_columns(self, columns: np.ndarray) -> Problem:
         """The problem for ``columns[line, training response, column]``."""
         responses = self.spr.responses
         values = self._with_held_out(columns, axes=[1])
-        values = values[:, :, 0] if columns.shape[2] == 1 else values
         return self._problem(Spectra(values, self.frf.frequencies, responses.dofs, responses.units))
 
     def of_cross_power(self, cross_power: np.ndarray, averages: float) -> Problem:
@@ -92,22 +96,29 @@ class Grid:
     def inverse(self, learned: Estimate) -> np.ndarray:
         """[source, training response, line of the FFT]: the inverse on this grid, with what was
         `learned` at the nearest line of any other."""
-        frequencies, count = self.frf.frequencies, len(self.spr.training)
         usable = np.flatnonzero(learned.spectral.system.usable)
         if not usable.size:
             values = np.zeros_like(self.matrices.mT)
         elif is_fixed(learned.regularizer):
-            identity = np.broadcast_to(np.eye(count), (len(frequencies), count, count))
             regularizer = self._on_lines(learned.regularizer, learned.frequencies)
-            values = np.atleast_3d(_solve(self.of_columns(identity), regularizer).sources.values)
+            values = _solve(self.identity, regularizer).sources.values
         else:
-            nearest = usable[nearest_lines(learned.frequencies[usable], frequencies)]
+            nearest = usable[nearest_lines(learned.frequencies[usable], self.frf.frequencies)]
             # With no data to reproduce, the weights alone make the inverse. The elastic net reads
             # its weights from the sizes of the sources.
             sizes = np.linalg.norm(learned.solution.sources, axis=2, keepdims=True)
             weights = replace(learned.solution, sources=sizes)[nearest]
             values = Estimate(self._silent, learned.regularizer, weights).inverse().values
+        return self.full_band(values)
+
+    def full_band(self, values: np.ndarray) -> np.ndarray:
         return full_band(values, self.lines, self.size)
+
+    @property
+    def identity(self) -> Problem:
+        """The problem whose sources are the inverse itself."""
+        unit = sealed(np.identity(len(self.spr.training), complex))
+        return self.of_columns(np.broadcast_to(unit, (len(self.matrices), *unit.shape)))
 
     @cached_property
     def forward(self) -> Filter:

@@ -4,6 +4,7 @@ from ..data.arrays import sealed
 from ..data.averaging import frame_samples
 from ..problem import Problem
 from ..regularization import Regularizer
+from ..regularization.blocks import one_blas_thread
 from .ends import Extended
 from .estimate import TransientEstimate
 from .frames import solve_frames
@@ -14,6 +15,11 @@ from .whole import solve_whole
 
 def solve_transient(spr: Problem, regularizer: Regularizer) -> TransientEstimate:
     """The sources of the `TimeHistory` in `spr`, sample for sample."""
+    with one_blas_thread:  # the products between the blocks are too small to share out
+        return _solve(spr, regularizer)
+
+
+def _solve(spr: Problem, regularizer: Regularizer) -> TransientEstimate:
     grid, samples = Grid.of(spr), spr.responses.shape[0]
     hop = None if spr.frame is None else frame_samples(spr.frame, grid.sample_rate, samples) // 2
     record = Extended.of(grid)
@@ -22,4 +28,4 @@ def solve_transient(spr: Problem, regularizer: Regularizer) -> TransientEstimate
     if hop is None or is_fixed(regularizer):
         return TransientEstimate(*on_lines, sealed(sources)[-record.start :][:samples])
     split = Split.of(grid, record, sources)
-    return TransientEstimate(*on_lines, *solve_frames(grid, split, regularizer, hop))
+    return TransientEstimate(*on_lines, *solve_frames(grid, split, learned, regularizer, hop))

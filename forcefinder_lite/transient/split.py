@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.averaging import frame_spectra
 from ..data.filtering import Reader, reader
 from .ends import Extended
 from .grid import Grid
@@ -20,21 +19,18 @@ class Split:
     windowed sources. Windowing the two parts apart leaves that error only in the small residual.
     """
 
-    sources: Reader | None
+    sources: Reader
     residual: Reader
 
     @classmethod
-    def of(cls, grid: Grid, record: Extended, sources: np.ndarray | None) -> Split:
-        """From ``sources[sample, source]`` that begin with the `record`, if any are known."""
-        if sources is None:
-            return cls(None, record.read)
+    def of(cls, grid: Grid, record: Extended, sources: np.ndarray) -> Split:
+        """From ``sources[sample, source]`` that begin with the `record`."""
         measured, known = record.read, reader((record.start, sources))
         predicted = grid.forward.reader(known)
         return cls(known, lambda start, stop: measured(start, stop) - predicted(start, stop))
 
     def spectra(self, grid: Grid, window: np.ndarray, starts: range) -> np.ndarray:
         """[line, response, frame] on the lines of `grid`."""
-        spectra = frame_spectra(self.residual, starts, window)[grid.lines]
-        if self.sources is not None:
-            spectra += grid.matrices @ frame_spectra(self.sources, starts, window)[grid.lines]
+        spectra = grid.frame_spectra(self.residual, window, starts)
+        spectra += grid.matrices @ grid.frame_spectra(self.sources, window, starts)
         return spectra

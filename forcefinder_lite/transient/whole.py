@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 from scipy.fft import next_fast_len, rfft
@@ -27,43 +30,50 @@ def solve_whole(
 ) -> tuple[Estimate, np.ndarray]:
     """The estimate on the lines of `grid`, and ``sources[sample, source]`` of all of `record`."""
     if is_fixed(regularizer):
-        spectrum = grid.spectrum(record.read, record.start, record.stop)
-        learned = grid.solve(grid.of_columns(spectrum), regularizer)
-        return learned, _filter(grid, record, learned, _misfit(grid, learned))
+        return _solve_fixed(grid, record, regularizer)
 
     # A window makes X differ from H F, which a rule would take for noise. Each pass windows the
     # sources of the one before instead, until only real noise is left.
-    sources, misfit = None, np.inf
-    for _ in range(_MOST_PASSES):
-        problem = _averaged(grid, record, sources)
-        del sources  # it may be large
+    problem, misfit = _averaged(grid, partial(grid.frame_spectra, record.read)), np.inf
+    for passes in count(1):
         learned = grid.solve(problem, regularizer)
         misfit, before = _misfit(grid, learned), misfit
-        sources = _filter(grid, record, learned, misfit)
-        if misfit < _EXACT or misfit > _PROGRESS * before:
+        sources = _filter(grid, record, learned, grid.inverse(learned))
+        if misfit < _EXACT or misfit > _PROGRESS * before or passes == _MOST_PASSES:
             break
-    assert sources is not None
+        problem = _averaged(grid, partial(Split.of(grid, record, sources).spectra, grid))
+        del sources  # before the next are made, as they may be large
     return learned, sources
 
 
-def _averaged(grid: Grid, record: Extended, sources: np.ndarray | None) -> Problem:
-    samples, hop, window = len(record.values), grid.size // 2, sine_window(grid.size)
-    spectra = partial(Split.of(grid, record, sources).spectra, grid, window)
-    total = cross_power(spectra, range(-hop, samples, hop))
+def _solve_fixed(
+    grid: Grid, record: Extended, regularizer: Regularizer
+) -> tuple[Estimate, np.ndarray]:
+    """Nothing is learned from the data, so one spectrum is enough to describe the fit."""
+    unit = grid.solve(grid.identity, regularizer)
+    spectrum = grid.spectrum(record.read, record.start, record.stop)
+    solution = replace(unit.solution, sources=unit.solution.sources @ spectrum)
+    learned = Estimate(grid.of_columns(spectrum), unit.regularizer, solution)
+    return learned, _filter(grid, record, learned, grid.full_band(unit.sources.values))
+
+
+def _averaged(grid: Grid, spectra: Callable[[np.ndarray, range], np.ndarray]) -> Problem:
+    """The CPSD of ``spectra(window, starts)``, in which every sample has the same weight."""
+    samples, hop, window = grid.spr.responses.shape[0], grid.size // 2, sine_window(grid.size)
+    total = cross_power(partial(spectra, window), range(-hop, samples, hop))
     total *= grid.density(samples)
     return grid.of_cross_power(total, independent_frames(range(0, samples, hop), window))
 
 
-def _filter(grid: Grid, record: Extended, learned: Estimate, misfit: float) -> np.ndarray:
-    """Apply the inverse, on ever finer lines for as long as it outlasts the filter that they make.
+def _filter(grid: Grid, record: Extended, learned: Estimate, response: np.ndarray) -> np.ndarray:
+    """Apply the inverse `response`, on finer lines while it outlasts the filter that they make.
 
     The finest are those of an FFT that holds the whole record, where nothing is cut short.
     """
-    allowed, columns = max(_FADING_SHARE * misfit, _EXACT), _columns(learned)
+    allowed, columns = max(_FADING_SHARE * _misfit(grid, learned), _EXACT), _columns(learned)
     whole = next_fast_len(record.stop - record.start + grid.size, real=True)
     fine, largest = grid, largest_size(grid.frf)
     while fine.size < whole:
-        response = fine.inverse(learned)
         inverse = Filter.centred(response, fine.size)
         lost = response - rfft(np.roll(inverse.taps, -inverse.lead, axis=2))
         lost = lost[:, :, :: fine.size // grid.size][:, :, grid.lines].transpose(2, 0, 1)
@@ -74,12 +84,13 @@ def _filter(grid: Grid, record: Extended, learned: Estimate, misfit: float) -> n
         if error <= allowed or size <= fine.size:
             return inverse.apply(record.read, record.start, record.stop)
         fine = Grid(grid.spr, size)
-    return _filter_at_once(fine, record, learned)
+        response = fine.inverse(learned)
+    return _filter_at_once(fine, record, response)
 
 
-def _filter_at_once(grid: Grid, record: Extended, learned: Estimate) -> np.ndarray:
+def _filter_at_once(grid: Grid, record: Extended, response: np.ndarray) -> np.ndarray:
     block = record.read(record.start, record.start + grid.size)
-    sources, length = multiply_spectra(grid.inverse(learned), block), record.stop - record.start
+    sources, length = multiply_spectra(response, block), record.stop - record.start
     if grid.lines.start == 0 and not grid.matrices[0].any():
         # Accelerometers miss the mean of a force, but in the padding that force is zero.
         sources -= sources[:, length:].mean(axis=1, keepdims=True)
