@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 _SECONDS_BEFORE_PROGRESS = 2.0
+_VECTORS_TO_FREE_THE_GIL = 640  # NumPy wants over 500, and even blocks come out a little short
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,20 @@ def map_lines(function: Callable[..., Any], *arguments: Any, line_bytes: int) ->
         Roughly the working memory of `function` for each line.
     """
     lines = len(arguments[0])
-    blocks = split_lines(lines, line_bytes)
+    blocks = split_lines(lines, _discounted(line_bytes, getattr(arguments[0], "shape", ())))
     joined = None
     with closing(run_blocks(function, blocks, *arguments)) as results:
         for block, result in zip(blocks, results, strict=True):
             joined = place(result, joined, block, lines)
     return joined
+
+
+def _discounted(line_bytes: int, shape: tuple[int, ...]) -> int:
+    """Let blocks of matrices grow, up to eightfold, until NumPy's LAPACK calls free the GIL."""
+    if len(shape) < 3:
+        return line_bytes
+    enough = _DEFAULTS.block_bytes * min(shape[1:3]) // _VECTORS_TO_FREE_THE_GIL
+    return min(line_bytes, max(enough, line_bytes // 8))
 
 
 def place(part: Any, whole: Any, where: slice | np.ndarray, lines: int) -> Any:

@@ -154,6 +154,10 @@ class _Lines:
     def __len__(self) -> int:
         return len(self.index)
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self), *self.system.shape[1:]
+
     def __getitem__(self, block: slice) -> System:
         index = self.index[block]
         unbroken = index[-1] - index[0] == len(index) - 1
