@@ -18,6 +18,7 @@ CERTIFIED_GAP = 1e-6
 # Relative errors in the conditions for a minimum. The gap is at most about twice as large.
 _ON_PATH, _POLISHED = 2e-7, 1e-13
 _WORK_PER_CALL = 2e7  # roughly, multiplications for each group between two chances for Ctrl-C
+_WORK_OF_STORING = 300  # a number of the result counts as this many, which bounds the memory too
 _LEAST = 1e-26  # as a share of the path's top. Below it, round-off would lead the search astray.
 
 
@@ -72,11 +73,8 @@ class NetFamily(Family):
 
         matrices, columns = self.reduction[:2]
         (groups, lines, sources, rows), count = matrices.shape, columns.shape[2]
-        space = (
-            Fit.empty(lines, sources, rows, count),
-            Program.empty(sources),
-            Search.empty(sources),
-        )
+        fit = Fit.empty(lines, sources, rows, count)
+        space = fit, Program.empty(sources), Search.empty(sources)
         tolerance = _POLISHED if parameters.shape[1] == 1 else _ON_PATH
         reached, variances = self.silencing, np.zeros((groups, sources))
         least = _LEAST * self.reduction.top(self.alpha)
@@ -84,7 +82,8 @@ class NetFamily(Family):
             reached = np.maximum(parameters[:, -1], least)
             variances = 2 * sizes / (self.alpha * reached[:, None])
 
-        step = max(1, int(_WORK_PER_CALL / (lines * sources * rows * (rows + count))))
+        work = lines * sources * max(rows * (rows + count), _WORK_OF_STORING * count)
+        step = max(1, int(_WORK_PER_CALL / work))
         for stop in range(parameters.shape[1], 0, -step):
             stretch = slice(max(0, stop - step), stop)
             wanted = np.ascontiguousarray(parameters[:, stretch])

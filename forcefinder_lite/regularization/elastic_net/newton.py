@@ -5,7 +5,8 @@ Solving for F leaves a smooth convex function of γ, with one real unknown for e
 many columns there are. At its minimum, the pull ``Fⱼ/γⱼ`` on each active source has the length μ,
 and the pull ``Hⱼᴴ(X − HF)`` on each other source is no longer.
 
-Each step is solved for lengths of exactly μ, which is exact for real data until a source joins.
+The Newton equation is written for the lengths of the pulls, not their squares. For real data it is
+then exact, until a source joins or leaves.
 """
 
 import numpy as np

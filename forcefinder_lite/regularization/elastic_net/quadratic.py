@@ -5,7 +5,7 @@ import numpy as np
 from .subroutines import span, subroutine
 from .workspace import Array, Program
 
-# Twin sources make the Hessian singular. With this share added to its diagonal, they move alike.
+# Twin sources make the Hessian singular. This share of its diagonal is always added.
 _LEAST_DAMPING = 1e-12
 
 

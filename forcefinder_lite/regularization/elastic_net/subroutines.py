@@ -13,7 +13,7 @@ from ..jit import _OPTIONS
 from .workspace import Array
 
 # A part allocates nothing and Python never calls it, so it needs no wrappers and no counting of
-# references. That halves the time to compile.
+# references, which would only slow the compiler.
 _BARE = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, **_OPTIONS}
 subroutine: Callable[..., Any] = numba.njit(**_BARE)
 inlined: Callable[..., Any] = numba.njit(forceinline=True, **_BARE)  # for the tiny ones

@@ -1,9 +1,9 @@
 """The weighted ridge problem inside the elastic net.
 
 For variances γ ≥ 0, minimize ``‖X − HF‖² + Σ (ridge + 1/γⱼ) ‖Fⱼ‖²``. A source with γ = 0 is off.
-It is solved by Gram-Schmidt on ``[diag(weights); H]``, because the normal equations
-would square the condition number. Each vector of the basis starts as a column of that stack, with
-the weights in reverse order, so that its nonzero entries are one unbroken stretch.
+It is solved by Gram-Schmidt on ``[diag(weights); H]``, because the normal equations would square
+the condition number. Each vector of the basis starts as a column of that stack, with the weights in
+reverse order, so that its nonzero entries are one unbroken stretch.
 """
 
 import numpy as np
