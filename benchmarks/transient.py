@@ -59,7 +59,9 @@ def memory():
         start = time.perf_counter()
         extra = peak_bytes(call) - forces.values.nbytes
         rows.append([name, time.perf_counter() - start, extra / 1e9, "1"])
-    print_table(["600 s × 8192 Hz, 32 × 8", "seconds", "GB beyond input and output", "target"], rows)
+    print_table(
+        ["600 s × 8192 Hz, 32 × 8", "seconds", "GB beyond input and output", "target"], rows
+    )
 
 
 def main():

@@ -125,7 +125,7 @@ class _Pair:
         if predicted.shape[0] != samples or not np.isclose(predicted.sample_rate, rate, atol=0):
             raise ValueError(
                 f"Expected the {samples} samples at {rate:g} Hz of the measured record, got "
-                f"{predicted.shape[0]} at {predicted.sample_rate:g} Hz. Cut or resample one of them."
+                f"{predicted.shape[0]} at {predicted.sample_rate:g} Hz. Cut or resample it."
             )
         if predicted.dofs and measured.dofs:
             predicted = predicted.select(measured.dofs)

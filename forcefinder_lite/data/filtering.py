@@ -63,7 +63,7 @@ def grid_lines(frequencies: np.ndarray, sample_rate: float, size: int) -> slice:
 
 
 def multiply_spectra(response: np.ndarray, block: np.ndarray) -> np.ndarray:
-    """The circular convolution of ``block[input, sample]`` with ``response[output, input, line]``."""
+    """Convolve ``block[input, sample]`` circularly with ``response[output, input, line]``."""
     return irfft(np.einsum("oil,il->ol", response, rfft(block)), block.shape[1])
 
 

@@ -30,6 +30,10 @@ class TimeHistory(Signal):
         Labels such as ``"101Z+"``.
     units : optional
         One unit, or one for each DOF.
+
+    See Also
+    --------
+    estimate_frf, estimate_cpsd, estimate_spectra
     """
 
     values: np.ndarray

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from ..data.interpolation import missing_lines, on_grid
 from ..data.time_history import TimeHistory
 from ..estimate import Estimate
 from ..problem import Problem
+from ..regularization.cached import cached_property
 from .ends import Extended, is_at_rest
 from .grid import Grid
 
@@ -64,16 +64,13 @@ class TransientEstimate(Estimate):
     @cached_property
     def transformed_sources(self) -> TimeHistory:
         """The sources in the coordinates of the `source_transform`, such as a virtual point."""
-        transform = self.spr.source_transform
-        if transform is None:
+        undo = self.spr.source_inverse
+        if undo is None:
             return self.sources
-        undo = np.linalg.pinv(transform.matrix.mT)
-        if undo.ndim == 2 and np.isrealobj(undo):
-            values = sealed(self.history @ undo.T)
-            return TimeHistory(values, self._rate, transform.coordinates, transform.units)
-        undo = np.broadcast_to(undo, (len(self.spr.frequencies), *undo.shape[-2:]))
-        labels: Any = {"responses": transform.coordinates, "response_units": transform.units}
-        return self.sources.through(FRF(undo, self.spr.frequencies, **labels))
+        if undo.values.imag.any() or (undo.values != undo.values[0]).any():
+            return self.sources.through(undo)
+        values = sealed(self.history @ undo.values[0].real.T)
+        return TimeHistory(values, self._rate, undo.responses, undo.response_units)
 
     @property
     def frame_times(self) -> np.ndarray | None:
@@ -94,7 +91,7 @@ class TransientEstimate(Estimate):
         return self.sources.replace(values=sealed(np.sqrt(np.stack(variances, axis=1))))
 
     def predict_std(self, frfs: Any = None) -> TimeHistory:
-        """Like `predict`: its RMS error over the record that comes from the error in the sources."""
+        """Like `predict`: the part of its RMS error that comes from the error in the sources."""
         return self._steady_std(self.predict(frfs), self.variance(self._as_frf(frfs)))
 
     def variance(self, frfs: FRF | None = None) -> np.ndarray:
@@ -150,7 +147,7 @@ class TransientEstimate(Estimate):
             if count
         ]
         notes["ends"] = " and ".join(sides) + " depend on motion outside the record" * bool(sides)
-        notes["FRFs bridged"] = describe_bands(frfs.frequencies, missing_lines(frfs), 6)
+        notes["NaN in FRFs"] = describe_bands(frfs.frequencies, missing_lines(frfs), 6)
         return notes
 
     @property

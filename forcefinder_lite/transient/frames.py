@@ -38,7 +38,8 @@ def solve_frames(
     nearest = nearest_lines(coarse.frf.frequencies, whole.frequencies)
     determined = whole.diagnostics.determined.mean(axis=1).clip(0, 1)
     determined = determined[nearest_lines(whole.frequencies, np.fft.rfftfreq(fine.size, 1 / rate))]
-    usual = whole.sources.channel_power().sum(axis=0) * rate / grid.size
+    columns = whole.spectral.coordinates[1].back(whole.solution.sources)
+    usual = np.vecdot(columns, columns).real.sum(axis=0) * rate / grid.size
 
     def solve_run(starts: range) -> list[tuple[np.ndarray, ...]]:
         first = starts[0] - margin

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data import FRF, LineSignal, Signal, Spectra
+from ..data import FRF, LineSignal, Spectra
 from ..data.arrays import sealed
 from ..data.averaging import frame_spectra, one_sided
 from ..data.cpsd import CPSD
@@ -15,6 +15,7 @@ from ..data.filtering import Filter, Reader, filter_size, full_band, grid_lines
 from ..data.frequencies import nearest_lines, resample
 from ..data.interpolation import on_grid
 from ..data.records import estimate_cpsd
+from ..data.time_history import TimeHistory
 from ..estimate import Estimate
 from ..problem import Problem
 from ..regularization import TSVD, Regularizer, Rule, Tikhonov
@@ -112,6 +113,7 @@ class Grid:
         return self.full_band(values)
 
     def full_band(self, values: np.ndarray) -> np.ndarray:
+        """[output, input, line of the FFT] from ``values[line, output, input]``."""
         return full_band(values, self.lines, self.size)
 
     @property
@@ -159,24 +161,25 @@ class Grid:
     def _noise(self) -> np.ndarray | None:
         """[line or 1, response]: the root of the density of the noise."""
         noise, rate = self.spr.noise, self.sample_rate
-        if not isinstance(noise, Signal):
+        if not isinstance(noise, TimeHistory):
             return None if noise is None else self._interpolated(noise) * np.sqrt(2 / rate)
-        return noise_density(noise, self.frf.frequencies)
+        return _noise_density(noise, self.frf.frequencies)
 
     def _on_lines(self, options: Any, old: np.ndarray) -> Any:
-        """A regularizer or a rule, with its values for each `old` line at the nearest lines here."""
-        changes = {}
+        """A regularizer or a rule, with its values for each `old` line moved to these lines."""
+        changes, new = {}, self.frf.frequencies
         for field in fields(options):
             value = getattr(options, field.name)
             if isinstance(value, Rule):
                 value = self._on_lines(value, old)
             elif isinstance(value, np.ndarray) and value.ndim == 1:
-                if len(value) != len(old):
+                if len(value) == len(old):
+                    value = value[nearest_lines(old, new)]
+                elif len(value) != len(new):  # as the parameter of an earlier estimate has
                     raise ValueError(
                         f"Expected one {field.name}, or one for each of the {len(old)} lines of "
                         f"the FRFs; got {len(value)}."
                     )
-                value = value[nearest_lines(old, self.frf.frequencies)]
             if field.name == "noise" and value is not None:  # of a sample, as that of the SPR is
                 value = value * np.sqrt(2 / self.sample_rate)
             changes[field.name] = value
@@ -193,10 +196,9 @@ def is_fixed(regularizer: Regularizer) -> bool:
     return isinstance(regularizer, TSVD | Tikhonov) and not isinstance(regularizer.parameter, Rule)
 
 
-def noise_density(noise: Any, frequencies: np.ndarray) -> np.ndarray:
-    """[line, channel] from a record with the machine off, in frames that are few enough lines
-    long to leave dozens of averages."""
+def _noise_density(noise: TimeHistory, frequencies: np.ndarray) -> np.ndarray:
+    """[line, channel]: its root, from frames that are short enough to give dozens of averages."""
     size = int(np.clip(noise.shape[0] // 32, min(16, noise.shape[0]), 2048))
     floor = estimate_cpsd(noise, size / noise.sample_rate)
-    nearest = nearest_lines(floor.frequencies, frequencies)
-    return np.sqrt(floor.autospectra * 2 / one_sided(size)[:, None])[nearest]
+    density = floor.autospectra * 2 / one_sided(size)[:, None]
+    return np.sqrt(density[nearest_lines(floor.frequencies, frequencies)])

@@ -1,7 +1,11 @@
 """From a problem with time histories to its estimate."""
 
+import warnings
+
 from ..data.arrays import sealed
 from ..data.averaging import frame_samples
+from ..data.frequencies import describe_bands
+from ..data.interpolation import missing_lines
 from ..problem import Problem
 from ..regularization import Regularizer
 from ..regularization.blocks import one_blas_thread
@@ -15,6 +19,13 @@ from .whole import solve_whole
 
 def solve_transient(spr: Problem, regularizer: Regularizer) -> TransientEstimate:
     """The sources of the `TimeHistory` in `spr`, sample for sample."""
+    if (missing := missing_lines(spr.frfs)).any():
+        warnings.warn(
+            f"The FRFs hold NaN or infinity at {describe_bands(spr.frequencies, missing)}. Those "
+            "lines are bridged from their neighbours, or left off at the edges of the band.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
     with one_blas_thread:  # the products between the blocks are too small to share out
         return _solve(spr, regularizer)
 

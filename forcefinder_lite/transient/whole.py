@@ -35,15 +35,15 @@ def solve_whole(
     # A window makes X differ from H F, which a rule would take for noise. Each pass windows the
     # sources of the one before instead, until only real noise is left.
     problem, misfit = _averaged(grid, partial(grid.frame_spectra, record.read)), np.inf
-    for passes in count(1):
+    passes = count(1)
+    while True:
         learned = grid.solve(problem, regularizer)
         misfit, before = _misfit(grid, learned), misfit
         sources = _filter(grid, record, learned, grid.inverse(learned))
-        if misfit < _EXACT or misfit > _PROGRESS * before or passes == _MOST_PASSES:
-            break
+        if misfit < _EXACT or misfit > _PROGRESS * before or next(passes) == _MOST_PASSES:
+            return learned, sources
         problem = _averaged(grid, partial(Split.of(grid, record, sources).spectra, grid))
         del sources  # before the next are made, as they may be large
-    return learned, sources
 
 
 def _solve_fixed(
@@ -109,6 +109,6 @@ def _misfit(grid: Grid, learned: Estimate) -> float:
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> float:
-    """The RMS over the channels of ``‖part‖ / ‖whole‖``, both [line, channel, column]."""
+    """The RMS over the channels of ``‖part‖ / ‖whole‖``; both are [line, channel, column]."""
     power, total = (np.vecdot(x, x).real.sum(axis=0) for x in (part, whole))
     return float(np.sqrt(np.mean(power / np.where(total > 0, total, np.inf))))
