@@ -14,7 +14,9 @@ from ..tuned import Tuned
 from .band import restrict, select_sources
 from .family import NetFamily, RidgeEnd
 
-_PATH_BYTES = 5000  # for each complex number that the path holds at all of its candidates
+# For each complex number that the path holds at all of its candidates. It is eight times too much,
+# because `map_lines` lets blocks grow that far, which here would only delay Ctrl-C.
+_PATH_BYTES = 8 * 5000
 
 
 @dataclass(frozen=True, eq=False)
