@@ -108,7 +108,7 @@ def _interpolate(values: np.ndarray, places: np.ndarray, period: int | None) -> 
 
     lines, responses, sources = values.shape
     entries = np.ascontiguousarray(values.reshape(lines, -1).T, complex)
-    taps = np.fft.irfft(entries, period) if period else None
+    taps: np.ndarray | None = np.fft.irfft(entries, period) if period else None
     precursor = 0
     if taps is None or not _is_causal(taps):
         taps, places = np.fft.ifft(_continued(entries)), places + _FADE_LINES

@@ -41,7 +41,7 @@ def solve_frames(
     columns = whole.spectral.coordinates[1].back(whole.solution.sources)
     usual = np.vecdot(columns, columns).real.sum(axis=0) * rate / grid.size
 
-    def solve_run(starts: range) -> list[tuple[np.ndarray, ...]]:
+    def solve_run(starts: range) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         first = starts[0] - margin
         residual = split.residual(first, starts[-1] + size + margin)
         held = Split(split.sources, reader((first, residual.T)))

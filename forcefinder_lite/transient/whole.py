@@ -19,7 +19,7 @@ from .ends import Extended
 from .grid import Grid, is_fixed
 from .split import Split
 
-_EXACT = 1e-7  # a misfit that is not worth more work
+_EXACT, _EXACT_SOURCES = 1e-7, 1e-5  # a misfit and an error that are not worth more work
 _MOST_PASSES = 6
 _PROGRESS = 0.3  # a pass that leaves more than this share of the misfit is the last
 _FADING_SHARE = 0.5  # of the misfit, which cutting the inverse filter short may add
@@ -70,22 +70,29 @@ def _filter(grid: Grid, record: Extended, learned: Estimate, response: np.ndarra
 
     The finest are those of an FFT that holds the whole record, where nothing is cut short.
     """
-    allowed, columns = max(_FADING_SHARE * _misfit(grid, learned), _EXACT), _columns(learned)
     whole = next_fast_len(record.stop - record.start + grid.size, real=True)
     fine, largest = grid, largest_size(grid.frf)
     while fine.size < whole:
         inverse = Filter.centred(response, fine.size)
         lost = response - rfft(np.roll(inverse.taps, -inverse.lead, axis=2))
-        lost = lost[:, :, :: fine.size // grid.size][:, :, grid.lines].transpose(2, 0, 1)
-        error = _share(grid.matrices @ (lost @ columns), columns)
-        wanted = fine.size * (2 if error < 10 * allowed else 4)
+        excess = _excess(grid, learned, lost[:, :, :: fine.size // grid.size][:, :, grid.lines])
+        wanted = fine.size * (2 if excess < 10 else 4)
         size = min(wanted, largest // grid.size * grid.size)
         size = whole if whole <= min(2 * wanted, largest) else size
-        if error <= allowed or size <= fine.size:
+        if excess <= 1 or size <= fine.size:
             return inverse.apply(record.read, record.start, record.stop)
         fine = Grid(grid.spr, size)
         response = fine.inverse(learned)
     return _filter_at_once(fine, record, response)
+
+
+def _excess(grid: Grid, learned: Estimate, lost: np.ndarray) -> float:
+    """Above 1 if what a filter has ``lost[source, response, line]`` of the inverse matters."""
+    columns, sources = _columns(learned)
+    error = lost.transpose(2, 0, 1) @ columns
+    allowed = max(_FADING_SHARE * _misfit(grid, learned), _EXACT)
+    added = _share(grid.matrices @ error, columns)
+    return min(added / allowed, _share(error, sources) / _EXACT_SOURCES)
 
 
 def _filter_at_once(grid: Grid, record: Extended, response: np.ndarray) -> np.ndarray:
@@ -97,14 +104,15 @@ def _filter_at_once(grid: Grid, record: Extended, response: np.ndarray) -> np.nd
     return sources[:, :length].T.copy()
 
 
-def _columns(learned: Estimate) -> np.ndarray:
+def _columns(learned: Estimate) -> tuple[np.ndarray, np.ndarray]:
+    """Of the training responses and of the sources, both physical."""
     problem = learned.spectral
-    return problem.responses.columns()[0][:, problem.training]
+    responses = problem.responses.columns()[0][:, problem.training]
+    return responses, problem.coordinates[1].back(learned.solution.sources)
 
 
 def _misfit(grid: Grid, learned: Estimate) -> float:
-    sources = learned.spectral.coordinates[1].back(learned.solution.sources)
-    columns = _columns(learned)
+    columns, sources = _columns(learned)
     return _share(columns - grid.matrices @ sources, columns)
 
 

@@ -42,7 +42,9 @@ def test_a_given_lambda_is_ridge_regression_in_time(fir, burst):
 def test_a_parameter_for_each_frf_line(fir, burst, size):
     case = fir(burst(6000), size=size, taps=40)
     estimate = case.spr().tikhonov(np.where(case.frf.frequencies < 250, 0, 1e9))
-    lines, (found, true) = welch(np.array([estimate.sources[:, 0], case.forces[:, 0]]), 1000)
+    lines, (found, true) = welch(
+        np.array([estimate.sources[:, 0], case.forces[:, 0]]), 1000, detrend=False
+    )
     np.testing.assert_allclose(found[lines < 200], true[lines < 200], rtol=0.01)
     assert found[lines > 300].max() < 1e-4 * true.mean()
     again = case.spr().tikhonov(estimate.parameter)
@@ -71,12 +73,15 @@ def test_noise_as_numbers_or_as_a_record(case):
     assert np.median(given[1].parameter / direct.parameter) == pytest.approx(1, abs=0.05)
 
 
-@pytest.mark.parametrize("regularizer", [ffl.Tikhonov(), ffl.TSVD(1), None])
-def test_units_only_scale_the_answer(plate, regularizer):
+# The iterations of Bayes let round-off grow from pass to pass, though to far below its error.
+@pytest.mark.parametrize(
+    ("regularizer", "tolerance"), [(ffl.Tikhonov(), 1e-6), (ffl.TSVD(1), 1e-6), (None, 1e-2)]
+)
+def test_units_only_scale_the_answer(plate, regularizer, tolerance):
     case = plate(np.ones(1500), np.arange(0, 513, 2)).noisy(40)
     scaled = ffl.SPR(case.frf.scaled(1e-9), replace(case.record, values=case.record[:] * 1e5))
     expected, found = (x.solve(regularizer).sources.values for x in (case.spr(), scaled))
-    np.testing.assert_allclose(found / 1e14, expected, atol=1e-4)
+    np.testing.assert_allclose(found / 1e14, expected, atol=tolerance)
 
 
 def test_threads_change_nothing(fir, burst):
