@@ -66,12 +66,12 @@ def elastic_net_path(estimate: Estimate, frequency: float, *, ax: Axes | None = 
             f"Expected an estimate from spr.elastic_net(), got one by {method_name(estimate)}."
         )
     problem, line = estimate.spectral, estimate.line(frequency=frequency)
-    curve, transform = estimate.curve(line), problem.source_transform
-    path: Any = estimate.regularizer.factor(problem.system[line : line + 1]).path()
+    curve = estimate.curve(line)
+    path = estimate.regularizer.path_sources(problem.system, estimate.solution, line)
     weigh, shown = problem.coordinates[1][line : line + 1].weigh, _moving(curve)
-    sizes = np.sqrt(power(weigh(path.sources[0, shown])))
+    sizes = np.sqrt(power(weigh(path[shown])))
     chosen = np.sqrt(power(weigh(estimate.solution.sources[line : line + 1])))[0]
-    names = transform.names if transform else problem.frfs.source_names
+    names, transform = problem.solved_names, problem.source_transform
     units = (transform.units if transform else problem.frfs.source_units) or ("",) * len(names)
     unit = common_unit(units)
 
