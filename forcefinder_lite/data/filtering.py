@@ -108,7 +108,7 @@ class Filter:
 
     @cached_property
     def _size(self) -> int:
-        return next_fast_len(max(2 * self.taps.shape[2], 4096), real=True)
+        return next_fast_len(max(3 * self.taps.shape[2], 4096), real=True)
 
     @cached_property
     def _response(self) -> np.ndarray:

@@ -72,6 +72,11 @@ def test_a_running_machine_neither_rings_nor_drifts(plate, response):
     assert case.error(estimate, estimate.interior) < 0.005
 
 
+def test_ends_in_motion_leave_the_middle_exact(fir):
+    case = fir(np.random.default_rng(0).normal(size=(9000, 2)), taps=256)
+    assert case.error(case.spr().pinv(), slice(3000, -3000)) < 2e-5
+
+
 def test_the_affected_samples_are_reported(fir):
     case = fir(np.random.default_rng(0).normal(size=(3000, 2)))
     case.record, case.forces = ffl.TimeHistory(case.record[500:], 1000), case.forces[500:]
