@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..blocks import map_lines
+from ..cached import cached_property
 from ..system import System, adjoint
 from .frfs import Rows, cached, positions
+from .kernels import received
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,31 +55,68 @@ class Band:
     def __len__(self) -> int:
         return len(self.columns)
 
+    @cached_property
+    def measured(self) -> np.ndarray:
+        """[line, response]: the power."""
+        return squared(self.columns).sum(axis=2)
+
+    @cached_property
+    def gain(self) -> np.ndarray:
+        """[response, source]: the mean square of the FRFs."""
+        step = max(1, 2**20 // self.frfs[:1].size)  # fixed, so that no setting changes the sum
+        parts = (squared(self.frfs[i : i + step]).sum(axis=0) for i in range(0, len(self), step))
+        return np.asarray(sum(parts)) / len(self)
+
+    @cached_property
+    def source_scale(self) -> np.ndarray:
+        """[source]: powers at which the sources would cause the responses in equal shares.
+
+        The two scales follow any change of units, and every prior is stated in terms of them.
+        """
+        measured = self.measured.mean(axis=0)
+        response = measured
+        for _ in range(3):  # no more: parts that are not coupled would drift apart
+            source = _reciprocal(_reciprocal(response) @ self.gain)
+            response = self.gain @ source
+        ratios = (measured * _reciprocal(response))[(measured > 0) & (response > 0)]
+        source = source * (np.median(ratios) if ratios.size else 1)
+        # What the FRFs do not link to anything has no natural scale, and needs none.
+        return np.where(source > 0, source, source.max() or 1)
+
+    @cached_property
+    def response_scale(self) -> np.ndarray:
+        """[response]: the power that sources of `source_scale` cause."""
+        caused, measured = self.gain @ self.source_scale, self.measured.mean(axis=0)
+        return np.where(caused > 0, caused, np.where(measured > 0, measured, 1))
+
+    @cached_property
+    def excess(self) -> np.ndarray:
+        """[response]: the measured power over that which the FRFs suggest."""
+        return self.measured.mean(axis=0) / self.response_scale
+
+    @cached_property
+    def loudness(self) -> np.ndarray:
+        """[line, 1]: the power of a typical response, in its scale."""
+        scale = self.response_scale * np.maximum(self.excess, 1)
+        return across(self.measured / scale) / len(scale)
+
 
 def squared(values: np.ndarray) -> np.ndarray:
     return values.real**2 + values.imag**2
 
 
-def balance(band: Band) -> tuple[np.ndarray, np.ndarray]:
-    """Powers for each response and each source, in which all FRFs are of like size.
+def across(values: np.ndarray) -> np.ndarray:
+    """[line, 1]: the sum over a short second axis, which `sum` is slow at."""
+    return np.einsum("ij->i", values)[:, None]
 
-    They follow any change of units, and every prior is stated in terms of them.
-    """
-    size = band.frfs[:1].size
-    step = max(1, 2**20 // size)  # fixed, so that the sum does not depend on the block size
-    gain = sum(squared(band.frfs[i : i + step]).sum(axis=0) for i in range(0, len(band), step))
-    gain = gain / len(band)
-    measured = squared(band.columns).sum(axis=2).mean(axis=0)
-    response, source = measured, np.ones(gain.shape[1])
-    for _ in range(3):  # no more: parts that are not coupled would drift apart
-        source = _reciprocal(_reciprocal(response) @ gain / len(gain))
-        response = gain @ source / len(source)
-    ratios = (measured * _reciprocal(response))[measured * response > 0]
-    level = np.median(ratios) if ratios.size else 1.0
-    response, source = level * response, level * source
-    # What the FRFs do not link to anything has no natural scale, and needs none.
-    response = np.where(response > 0, response, np.where(measured > 0, measured, 1))
-    return response, np.where(source > 0, source, source.max() or 1)
+
+def receive(matrices: Any, power: np.ndarray) -> np.ndarray:
+    """[line, response]: ``|matrices|² @ power``."""
+    return map_lines(_received, matrices, power, line_bytes=4 * matrices[:1].size)
+
+
+def _received(matrices: np.ndarray, power: np.ndarray) -> np.ndarray:
+    return received(np.require(matrices, requirements="CW"), power)
 
 
 def _reciprocal(values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from .band import squared
 from .model import Model
 from .patterns import Normal, Pattern
 from .series import Periodogram, memory
-from .weights import Fit, Weights
+from .weights import Weights
 
 _CONVINCING = 12.0  # log odds
 _REFERENCES = 2
@@ -23,12 +23,13 @@ _MIN_BIAS, _MAX_BIAS = 0.001**2, 0.1**2
 _STRETCHES = 3
 
 
-def find_pattern(model: Model, weights: Weights, fit: Fit) -> Pattern | None:
+def find_pattern(model: Model) -> Pattern | None:
     """Look in what the model treats as independent for a pulse, or else for coherence."""
-    band, scale = model.band, model.source_scale
-    count = len(scale)
+    band, scale = model.band, model.band.source_scale
+    weights, count = model.weights(), len(scale)
     if model.patterns and np.median(weights.independent / weights.power) < _NEGLIGIBLE:
         return None
+    fit = model.fit(weights)
     # Under the model, each unit has the variance `determined`, and the lines are independent.
     units = fit.mean[:, :count] / np.sqrt(weights.independent)[..., None]
     determined = fit.determined[:, :count]
@@ -47,7 +48,7 @@ def find_pattern(model: Model, weights: Weights, fit: Fit) -> Pattern | None:
     expected = map_lines(
         partial(_expected_products, references),
         *(weights, model.frfs, model.slopes),
-        line_bytes=16 * count * len(model.response_scale),
+        line_bytes=16 * count * len(model.band.response_scale),
     )
     found = []
     for k, source in enumerate(references):
@@ -92,13 +93,16 @@ def _expected_products(
     return mean[:, : spread.shape[1]] / spread[..., None] * spread[:, None, references]
 
 
-def refit_pattern(model: Model, which: int) -> None:
-    """One Gauss-Newton step on a pattern's shape, with its amplitudes integrated out."""
+def refit_pattern(model: Model, which: int, wary: bool) -> float:
+    """One Gauss-Newton step on a pattern's shape, with its amplitudes integrated out.
+
+    Returns how sure it is, from 0 to 1, that the FRFs are biased. If `wary`, it acts on that.
+    """
     pattern, band, weights = model.patterns[which], model.band, model.weights()
     lines, count = pattern.shape.shape
     carrier, knots = pattern.carrier(band.positions), pattern.knots
     # Chunks depend on the shape alone, so the sums do not depend on the settings.
-    size = max(1, _CHUNK_BYTES // (16 * count * (count + len(model.response_scale))))
+    size = max(1, _CHUNK_BYTES // (16 * count * (count + len(model.band.response_scale))))
     chunks = [slice(start, start + size) for start in range(0, lines, size)]
     arguments = weights, model.frfs, model.slopes, band.columns, carrier, knots.place
     sums = np.zeros((3, knots.count, count, count), complex)
@@ -109,17 +113,22 @@ def refit_pattern(model: Model, which: int) -> None:
         per_line.append(rest)
     target, gradient, own, residual = (np.concatenate(part) for part in zip(*per_line, strict=True))
 
-    doubt = _judge_residual(model, weights, residual)
+    verdict, bias = _judge_residual(model, weights, residual)
+    doubt = verdict * wary
+    model.noise.bias, model.memory = doubt * bias, (lines / _STRETCHES) ** doubt
     # What the pattern misses may itself be smooth. The root leaves it room to grow into that.
     units = np.divide(gradient, np.sqrt(own), out=np.zeros_like(gradient), where=own > 0)
     repeats = max(model.memory, np.sqrt(max(memory(units), 1)))
     diagonal = sums[0] + np.roll(sums[2], 1, axis=0)
     normal = Normal(diagonal, sums[1, :-1], knots.sum(target * carrier.conj()))
     pattern.refit(normal.times(band.draws / repeats), band.positions, max(_LIKENESS, doubt))
+    if doubt:
+        _follow_roll_off(model, pattern)
     if pattern.refits > 1 and doubt < 1:  # biased FRFs would offer false delays
         _correct_delays(
             pattern, gradient + own * weights.patterns[..., which], carrier, band.positions
         )
+    return verdict
 
 
 def _linearize(
@@ -161,17 +170,25 @@ def _linearize(
     return intervals, parts, gradient + power * along, gradient, own, residual
 
 
-def _judge_residual(model: Model, weights: Weights, residual: np.ndarray) -> float:
-    """How sure it is, from 0 to 1, that the FRFs are biased. Sets the model to match."""
-    if not model.patterns[0].is_pulse:
-        return 0.0
-    alive = ~model.dead.all(axis=0)
+def _judge_residual(model: Model, weights: Weights, residual: np.ndarray) -> tuple[float, float]:
+    """The doubt about the FRFs, and the relative variance of their bias."""
+    alive = ~model.noise.dead.all(axis=0)
     residual, noise = residual[:, alive], weights.noise[:, alive]
-    bias = _HIDDEN_BIAS * np.median(squared(residual) / model.exposure(weights.power)[:, alive])
+    bias = _HIDDEN_BIAS * np.median(
+        squared(residual) / model.noise.exposure(weights.power)[:, alive]
+    )
     doubt = float(np.clip(memory(residual / np.sqrt(noise)) / 1.5 - 1, 0, 1)) * (bias > _MIN_BIAS)
-    model.bias = doubt * min(bias, _MAX_BIAS)
-    model.memory = (len(residual) / _STRETCHES) ** doubt
-    return doubt
+    return doubt, min(bias, _MAX_BIAS)
+
+
+def _follow_roll_off(model: Model, pulse: Pattern) -> None:
+    """Bias keeps the shape stiff, so read the trend of a hammer's spectrum off the responses."""
+    band, alive = model.band, ~model.noise.dead.any(axis=0)
+    caused = map_lines(np.matmul, model.frfs, pulse.shape[..., None], line_bytes=band.gain.nbytes)
+    caused, floor = squared(caused[..., 0]), model.noise.floor.values()
+    shortfall = np.log((band.measured + floor) / (caused + floor))[:, alive] / 2
+    clear = (band.measured / (band.measured + floor))[:, alive]
+    pulse.follow(np.median(shortfall, axis=1), np.median(clear, axis=1))
 
 
 def _correct_delays(
@@ -180,7 +197,7 @@ def _correct_delays(
     """Move a source to another delay if that would explain clearly more."""
     pull = pull * np.sqrt(pattern.knots.hats @ pattern.level)
     spectra = Periodogram(pull, positions)
-    now = squared(np.vecdot(carrier, pull, axis=0))
+    now = squared(np.vecdot(carrier / np.abs(carrier), pull, axis=0))
     better = (spectra.power.max(axis=1) - 5) * squared(pull).sum(axis=0) > 1.5 * now
     best = spectra.delays[spectra.power.argmax(axis=1)]
     pattern.delays = np.where(better, best, pattern.delays)

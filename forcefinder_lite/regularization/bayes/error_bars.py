@@ -19,6 +19,7 @@ def covariance(
     slopes: np.ndarray | None = None,
     spurious: np.ndarray | None = None,
     possible_noise: np.ndarray | float = 0.0,
+    leeway: np.ndarray | float = 1.0,
     *shape_errors: np.ndarray,
 ) -> np.ndarray:
     """[line, source, source]: a sum of squares, one for each cause of error."""
@@ -29,7 +30,7 @@ def covariance(
         spread = missed * weights.independent[:, None] + missed @ patterns @ adjoint(patterns)
         missed = missed + spread * spurious[:, None]
     parts = [
-        missed * np.sqrt(weights.independent)[:, None],
+        missed * np.sqrt(leeway * weights.independent)[:, None],
         missed @ np.concatenate([patterns, *shape_errors], axis=2),
         gain * np.sqrt(np.maximum(weights.noise, possible_noise))[:, None],
     ]
@@ -42,7 +43,7 @@ def covariance(
 
 def packed_covariance(model: Model, weights: Weights, fit: Fit) -> np.ndarray:
     """That of a whole model, in half the memory: the real part plus the imaginary part."""
-    count = len(model.source_scale)
+    count = len(model.band.source_scale)
     amplitudes = (fit.mean[:, count + k] + p.is_pulse for k, p in enumerate(model.patterns))
     errors = [
         pattern.error(np.sqrt(squared(amplitude).sum(axis=1, keepdims=True)))
@@ -55,8 +56,12 @@ def packed_covariance(model: Model, weights: Weights, fit: Fit) -> np.ndarray:
         model.spurious(weights, fit),
         model.possible_noise,
     )
-    line_bytes = 64 * (count + len(model.response_scale)) ** 2
-    return map_lines(_packed, *arguments, *errors, line_bytes=line_bytes)
+    # A level that was learned from few observations may well be higher.
+    observations = model.band.draws * fit.determined[:, :count].sum(axis=0)
+    leeway = np.exp(2 / (observations + 1))
+    leeway = np.broadcast_to(leeway, weights.independent.shape)
+    line_bytes = 64 * (count + len(model.band.response_scale)) ** 2
+    return map_lines(_packed, *arguments, leeway, *errors, line_bytes=line_bytes)
 
 
 def _packed(weights: Weights, *arrays: np.ndarray) -> np.ndarray:

@@ -4,13 +4,13 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from ..blocks import map_lines
-from .band import squared
+from .band import receive, squared
 from .field import Field, Freedom
 from .frfs import LocalFit, cached
 from .model import Model
+from .series import around
 from .weights import Weights, fit_lines
 
 _REACHES = (2, 4, 8, 16)
@@ -37,19 +37,21 @@ def smooth_frfs(model: Model) -> None:
         if not scores:
             # What white scatter of unit variance would leave.
             white = np.maximum(1 - 2 * taps[:, reach] + gains[0], 1e-3)[:, None]
-            by_response, by_source = (_around(part / white, 17) for part in parts)
+            by_response, by_source = (around(part / white, 17) for part in parts)
             matters = by_response.mean(axis=1) > _NEGLIGIBLE
             if not matters.any():
                 return
         left_out = parts[0].mean(axis=1) / np.maximum(1 - taps[:, reach], 1e-2) ** 2
-        scores.append(_around(left_out, 9))
+        scores.append(around(left_out, 9))
+        if (np.argmin(scores, axis=0)[matters] == len(scores) - 1).mean() < 0.05:
+            break
     best = np.argmin(scores, axis=0)
     reach, gain = np.take(_REACHES, best), np.choose(best, gains)[:, None]
     reach[~matters] = 0
 
     candidate = LocalFit(band.frfs, band.positions, reach)
     loss = fit_lines(weights, candidate, model.slopes, band.columns).cost - model.fit(weights).cost
-    used = (_around(loss, 41) < 0) & matters
+    used = (around(loss, 41) < 0) & matters
     if loss[used].sum() * band.draws > -_WORTHWHILE:
         return
     model.reach = reach * used
@@ -58,8 +60,8 @@ def smooth_frfs(model: Model) -> None:
     scatter = used[:, None] * by_response * weights.noise
     model.scatter = gain * scatter, by_source / total / weights.power
     if band.frf_std is not None:  # smoothing removes only the part of it that is scatter
-        known = (model.receive(band.frf_std, weights.power) / weights.noise).sum(axis=1)[:, None]
-        model.known_share = 1 - used[:, None] * (1 - gain) * total / np.maximum(known, total)
+        known = (receive(band.frf_std, weights.power) / weights.noise).sum(axis=1)[:, None]
+        model.noise.known_share = 1 - used[:, None] * (1 - gain) * total / np.maximum(known, total)
 
 
 def _roughness(frfs: np.ndarray, fit: np.ndarray, weights: Weights) -> tuple[np.ndarray, ...]:
@@ -67,10 +69,6 @@ def _roughness(frfs: np.ndarray, fit: np.ndarray, weights: Weights) -> tuple[np.
     effect = squared(frfs - fit)
     by_response = (effect @ weights.power[..., None])[..., 0] / weights.noise
     return by_response, (1 / weights.noise[:, None] @ effect)[:, 0] * weights.power
-
-
-def _around(values: np.ndarray, lines: int) -> np.ndarray:
-    return uniform_filter1d(values, lines, axis=0)
 
 
 def allow_shift(model: Model) -> None:

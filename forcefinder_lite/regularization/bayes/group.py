@@ -9,9 +9,10 @@ from ..blocks import place
 from ..system import System
 from .band import Band
 from .error_bars import covariance, packed_covariance, unpack
-from .learning import learn, suspects
+from .learning import learn
 from .weights import Weights, fit_lines
 
+_FEW = 300  # lines times averages: beyond, the doubt about the learned levels is negligible
 _CONVERGED = 0.25  # squared last step of a line's sources, over their variance
 
 Arrays = Mapping[str, np.ndarray]
@@ -25,22 +26,23 @@ def solve_group(system: System, members: np.ndarray) -> tuple[Arrays, Arrays]:
     model = learn(Band.of(system, index, columns))
     weights = model.weights()
     fit = model.fit(weights)
-    kept, determined = weights.arrays(), fit.determined[:, : len(model.source_scale)]
+    kept, determined = weights.arrays(), fit.determined[:, : len(model.band.source_scale)]
     # These error bars draw on neighbouring lines, which a caller with one block would not have.
-    if model.patterns or model.shift or model.reach.any() or model.possible_noise.any():
+    few = model.band.draws * len(index) < _FEW
+    if model.patterns or model.shift or model.reach.any() or model.noiseless or few:
         kept["covariance"] = packed_covariance(model, weights, fit)
     if model.patterns:
         determined = 1 - np.einsum("lii->li", kept["covariance"]) / weights.power
     if len(members) > 1:
         fit = fit_lines(weights, model.frfs, model.slopes, columns)
-    noise = model.usual_noise * model.noisy_line
+    noise = model.noise.usual * model.noise.loud_line
     results = {
         "sources": weights.sources(fit.mean) + weights.pulse[..., None],
         "parameter": noise.mean(axis=1) / weights.power.mean(axis=1),
         "restless": model.movement > _CONVERGED,
         "noise": np.sqrt(noise),
         "determined": np.clip(determined, 0, 1),
-        "suspect": suspects(model),
+        "suspect": model.noise.suspects(),
     }
     return place((results, kept), None, index, len(system))
 

@@ -1,27 +1,32 @@
-"""The order in which a model is learned, and what is kept of it."""
+"""The order in which a model is learned."""
+
+from copy import deepcopy
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
-from .band import Band
+from .band import Band, squared
 from .coherence import add_pattern, find_pattern, refit_pattern
 from .frf_faults import allow_shift, smooth_frfs
 from .lone_impact import focus_on_lone_impact
 from .model import Model
+from .patterns import Pattern
+from .series import memory, roughness
 
 _MIN_LINES = 24  # to say anything about the order of the lines
 _MAX_PATTERNS = 2
 _REFITS = 12
-_REFITS_WITH_BIAS = 20  # a band that counts as a few lines teaches slowly
+_WARY_REFITS = 20  # a band that counts as a few lines teaches slowly
 _INDIFFERENT = 3.0  # log evidence
+_SPOTLESS = 0.01**2
 _SETTLED = 1e-4  # mean squared step of the sources, over their variance
+_STILL = 1e-5  # squared change of the sources from one refit to the next, over their power
 
 
 def learn(band: Band) -> Model:
     """Start with independent sources, and add each further part only if the data call for it."""
     model = Model(band)
     _iterate(model, 6, 6)
-    _mute_dead_channels(model)
+    model.noise.mute_dead_channels()
     if len(band) < _MIN_LINES:
         _iterate(model, 6, 60)
         return _without_noise(model) or model
@@ -31,35 +36,12 @@ def learn(band: Band) -> Model:
     _iterate(model, 3, 12)
     if quiet := _without_noise(model):
         return quiet
-    while len(model.patterns) < _MAX_PATTERNS and not model.bias:
-        richer = _with_pattern(model)
-        if richer is None:
+    while len(model.patterns) < _MAX_PATTERNS and not model.noise.bias:
+        if (richer := _with_pattern(model)) is None:
             break
         model = richer
-    _iterate(model, 0, 8 if model.patterns else 40)
+    _iterate(model, 0, 4 if model.patterns else 40)
     return model
-
-
-def _with_pattern(model: Model) -> Model | None:
-    """A copy with one more pattern, if there is one that is worth its parameters."""
-    weights = model.weights()
-    fit = model.fit(weights)
-    if (pattern := find_pattern(model, weights, fit)) is None:
-        return None
-    richer = model.copy()
-    add_pattern(richer, pattern)
-    for done in range(_REFITS_WITH_BIAS):
-        if done >= _REFITS and (not richer.bias or pattern.level_is_fixed):
-            break
-        if done == _REFITS // 3 and richer.bias:
-            focus_on_lone_impact(richer)
-        for which in range(len(richer.patterns)):
-            refit_pattern(richer, which)
-        _iterate(richer, 2, 2)
-    if richer.bias:  # its noise is set high on purpose, so the evidence cannot judge it
-        return richer
-    gain = model.cost() - richer.cost()
-    return richer if gain > 2 * pattern.parameters else None
 
 
 def _iterate(model: Model, least: int, most: int) -> None:
@@ -69,35 +51,67 @@ def _iterate(model: Model, least: int, most: int) -> None:
         model.step()
 
 
-def _mute_dead_channels(model: Model) -> None:
-    """A channel that reads far less than its own misfit has lost the signal."""
-    model.dead |= _locally(model.measured / model.usual_noise) < 0.1
-
-
-def suspects(model: Model) -> np.ndarray:
-    """[line, response]: dead, or mostly noise where the other channels are not."""
-    noise = _locally(model.usual_noise / (model.usual_noise + model.signal))
-    typical = np.median(noise, axis=1, keepdims=True)
-    return model.dead | ((noise > 0.3) & (noise * (1 - typical) > 10 * typical * (1 - noise)))
-
-
-def _locally(values: np.ndarray) -> np.ndarray:
-    return uniform_filter1d(values, 101, axis=0)
-
-
 def _without_noise(model: Model) -> Model | None:
-    """A copy with next to no noise, if that explains the data as well.
+    """A model of a square system with no noise, if that explains the data as well.
 
     Without spare sensors, clean data only bound the noise from above. Too much of it would bias
     the sources, and too little costs next to nothing, so it has to earn its place.
     """
     band = model.band
-    if model.spare_sensors or band.noise_variance is not None or band.frf_std is not None:
+    if model.noise.spare_sensors or band.noise_variance is not None or band.frf_std is not None:
         return None
     quiet = Model(band, noiseless=True)
+    quiet.noise.dead = model.noise.dead
     _iterate(quiet, 8, 8)
-    loss = quiet.cost() - model.cost()
-    if loss > _INDIFFERENT:
+    allowance = _INDIFFERENT
+    if band.phased and len(band) >= _MIN_LINES:
+        # Noise would make the exact inverse rough. If it is not, the model has taken smooth
+        # sources for noise, and counted the same evidence at many lines.
+        exact = quiet.estimate[..., 0] / np.sqrt(band.source_scale)
+        if roughness(exact) < _SPOTLESS:
+            allowance *= 10 * max(memory(exact), 1)
+    # Where it matters, the noise holds back far more than a bias: never let that go.
+    swollen = _power(quiet, quiet.estimate) > 2 * _power(model, model.estimate)
+    if swollen or quiet.cost() - model.cost() > allowance:
         return None
     quiet.possible_noise = model.weights().noise
     return quiet
+
+
+def _with_pattern(model: Model) -> Model | None:
+    """A copy with one more pattern, if there is one that is worth its parameters."""
+    if (pattern := find_pattern(model)) is None:
+        return None
+    richer, doubt = _fit_pattern(model, pattern, wary=False)
+    if pattern.is_pulse and doubt > 0.5:
+        # Start afresh, since that fit has followed the bias. Keep only the delays it is sure of.
+        pattern.adopt_delays(richer.patterns[0])
+        richer, _ = _fit_pattern(model, pattern, wary=True)
+        if richer.noise.bias:  # its noise is set high on purpose: the evidence cannot judge it
+            return richer
+    # Flaws of the FRFs also look like a faint pattern, and most of all when they have shifted.
+    price = 2 * richer.patterns[-1].parameters
+    price += (1.0 if model.shift else 0.1) * len(model.band) * model.band.draws
+    return richer if model.cost() - richer.cost() > price else None
+
+
+def _fit_pattern(model: Model, pattern: Pattern, wary: bool) -> tuple[Model, float]:
+    """A copy of the model with this pattern, and the doubt about the FRFs that remains."""
+    model, pattern = model.copy(), deepcopy(pattern)
+    add_pattern(model, pattern)
+    for done in range(1, _WARY_REFITS + 1):
+        before = model.estimate
+        doubt = max(refit_pattern(model, which, wary) for which in range(len(model.patterns)))
+        _iterate(model, 2, 2)
+        if done == _REFITS // 3 and model.noise.bias:
+            focus_on_lone_impact(model)
+        still = _power(model, model.estimate - before) < _STILL * _power(model, before)
+        if done >= 2 * _REFITS // 3 and pattern.level_is_fixed:
+            break
+        if not wary and (done >= _REFITS or (done >= _REFITS // 2 and still)):
+            break
+    return model, doubt
+
+
+def _power(model: Model, sources: np.ndarray) -> float:
+    return float(squared(sources).sum(axis=(0, 2)) @ (1 / model.band.source_scale))

@@ -18,7 +18,7 @@ def focus_on_lone_impact(model: Model) -> None:
     """If one candidate explains the responses, give each a prior level by its odds of being it."""
     band, pulse = model.band, model.patterns[0]
     sample = np.arange(0, len(band), -(-len(band) // _SAMPLE))
-    alive = ~model.dead.any(axis=0) & model.measured[sample].all(axis=0)
+    alive = ~model.noise.dead.any(axis=0) & model.band.measured[sample].all(axis=0)
     if not 1 < alive.sum() < len(pulse.unit):
         return
     frfs = np.concatenate([model.frfs[line : line + 1] for line in sample])[:, alive] * pulse.unit
@@ -39,9 +39,9 @@ def focus_on_lone_impact(model: Model) -> None:
     sources = model.sources
     common = np.log(1e-3 * model.knots.mean(pulse.knots.hats @ pulse.level[:, best, None])).T
     sources.move_to(common, np.log(odds)[:, None] + np.zeros_like(sources.own))
-    own = np.zeros_like(model.floor.own)
-    own[alive] = np.log(floor[:, best, None] / model.response_scale[alive, None])
-    model.floor.move_to(own[alive].mean(axis=0, keepdims=True), own - own[alive].mean())
+    own = np.zeros_like(model.noise.floor.own)
+    own[alive] = np.log(floor[:, best, None] / model.band.response_scale[alive, None])
+    model.noise.floor.move_to(own[alive].mean(axis=0, keepdims=True), own - own[alive].mean())
     model.loud_line[:], model.loud_source[:] = 1, 1
 
 

@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from ..system import adjoint
 from .band import squared
 from .field import Field, Freedom, Knots
+from .series import around
 
 _LINES_PER_KNOT = 40
 _MAX_KNOTS = 64
 _PULSE_SCATTER = 0.01  # the greatest variance of its amplitude
 _ROOM = 1.5  # an even level lies above the mean, to spare the stronger sources
-_USUAL_DRIFT = 1e-3  # relative variance of the change from one knot to the next
+_USUAL_DRIFT = 4e-3  # relative variance of the change from one knot to the next
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,7 @@ class Pattern:
         self.unit = np.sqrt(scale)
         self.level = self.knots.mean(level)  # [knot, source]: the prior variance of shape / unit
         self.level_is_fixed = False
+        self.trend = np.zeros((self.knots.count, 1))
         self.drift = _USUAL_DRIFT
         self.refits, self.parameters = 0, 0.0
 
@@ -60,8 +61,20 @@ class Pattern:
         return self.variance.values() * self.loud_line
 
     def carrier(self, positions: np.ndarray) -> np.ndarray:
-        """[line, source]: the turn of phase that the delays cause."""
-        return np.exp(1j * positions[:, None] * self.delays)
+        """[line, source]: what the knots need not follow, the delays and the trend of level."""
+        return np.exp(1j * positions[:, None] * self.delays + self.knots.hats @ self.trend)
+
+    def adopt_delays(self, fitted: "Pattern") -> None:
+        """Check the delays against another fit, which biased FRFs may have led a little astray.
+
+        A source keeps a delay that the fit confirms, and takes one that the fit found far away if
+        it is not faint. Otherwise it gets that of the strongest source.
+        """
+        power = squared(fitted.shape / fitted.unit).sum(axis=0)
+        turns = np.abs(fitted.delays - self.delays) * len(self.shape) / (2 * np.pi)  # in the band
+        found = (turns > 4) & (power > 0.02 * power.max())
+        delays, strongest = np.where(found, fitted.delays, self.delays), power.argmax()
+        self.delays = np.where(found | (turns < 0.75), delays, delays[strongest])
 
     def refit(self, normal: Normal, positions: np.ndarray, likeness: float) -> None:
         """Solve for the shape under a random-walk prior, and learn that prior.
@@ -76,7 +89,7 @@ class Pattern:
             expected = np.maximum(1 - unsure, 0).sum()
             self.drift = min((seen + 2 * _USUAL_DRIFT) / (expected + 2), 1.0)
             if not self.level_is_fixed:
-                level = uniform_filter1d(squared(values) + variance, 5, axis=0, mode="nearest")
+                level = around(squared(values) + np.abs(variance), 5)
                 even = _ROOM * level.mean(axis=1, keepdims=True)
                 self.level = (1 - likeness) * level + likeness * even
 
@@ -96,6 +109,16 @@ class Pattern:
         turn = trust * np.angle(turns) + (1 - trust) * np.angle(trust @ turns)
         self.delays = self.delays + turn * (self.knots.count - 1) / positions[-1]
         self.refits, self.parameters = self.refits + 1, expected + 4 * len(self.unit)
+
+    def follow(self, shortfall: np.ndarray, weight: np.ndarray) -> None:
+        """Scale all sources by a smooth fit to `shortfall` [line], the log of a ratio of levels."""
+        place = np.linspace(-1, 1, self.knots.count)
+        basis = np.vander(place, min(3, self.knots.count))
+        fit = np.linalg.lstsq(weight[:, None] * (self.knots.hats @ basis), weight * shortfall)[0]
+        change = np.clip(basis @ fit, -1, 1)
+        change -= change.mean()
+        self.trend = self.trend + change[:, None]
+        self.shape = self.shape * np.exp(self.knots.hats @ change)[:, None]
 
     def error(self, amplitude: np.ndarray) -> "ShapeError":
         """The levels are uncertain too: a source that looks quiet may hide behind its neighbour."""

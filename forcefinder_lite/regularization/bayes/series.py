@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.fft import fft, ifft, next_fast_len
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import correlate1d, uniform_filter1d
 
 from .band import squared
 
@@ -34,6 +34,19 @@ class Periodogram:
             peak = np.maximum(peak, 1)
             best = np.maximum(best, width * (peak - 1 - np.log(peak)))
         return best - np.log(self._cells)
+
+
+def around(values: np.ndarray, lines: int) -> np.ndarray:
+    """The mean over this many lines. A running sum would lose small values beside large ones."""
+    return correlate1d(values, np.full(lines, 1 / lines), axis=0)
+
+
+def roughness(series: np.ndarray) -> float:
+    """The share of the power that is white, once each series' delay is taken out."""
+    turn = np.angle(np.vecdot(series[:-1], series[1:], axis=0))
+    steady = series * np.exp(-1j * turn * np.arange(len(series))[:, None])
+    # A fourth difference multiplies white power by 1 + 16 + 36 + 16 + 1.
+    return float(squared(np.diff(steady, 4, axis=0)).sum() / 70 / (squared(series).sum() or 1))
 
 
 def memory(series: np.ndarray) -> float:

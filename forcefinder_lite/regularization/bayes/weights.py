@@ -107,9 +107,8 @@ class Absent:
         return None
 
 
-def fit_lines(weights: Weights, frfs: Any, slopes: Any, columns: np.ndarray, *probes: Any) -> Fit:
+def fit_lines(weights: Weights, frfs: Any, slopes: Any, columns: np.ndarray) -> Fit:
     """`Weights.fit` for all lines, block by block."""
     _, responses, count = columns.shape
-    line_bytes = 16 * (responses + count) * (weights.independent.shape[1] + 8)
-    arguments = weights, frfs, slopes, columns, *probes
-    return Fit(*map_lines(Weights.fit, *arguments, line_bytes=line_bytes))
+    line_bytes = 16 * responses * (weights.independent.shape[1] + count)
+    return Fit(*map_lines(Weights.fit, weights, frfs, slopes, columns, line_bytes=line_bytes))
