@@ -48,10 +48,10 @@ class Extended:
         for backward in True, False:
             near = (values[::-1] if backward else values)[-max(2 * length, _FITTED) :, channels]
             near = np.asarray(near, float)
-            tail = (
-                near[:0] if backward and is_at_rest(near) else _continuation(near, length, driven)
-            )
-            if backward and len(tail) < length:  # the record dies away from a blow at its start
+            at_rest = backward and is_at_rest(near)
+            tail = near[:0] if at_rest else _continuation(near, length, driven)
+            # A past that soon runs away means that the record dies down from a blow at its start.
+            if backward and not driven and len(tail) < length // 4:
                 tail = near[:0]
             tails.append(without_drift(near, tail, grid))
         return cls(values, channels, tails[0][::-1], tails[1])

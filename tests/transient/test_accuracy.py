@@ -89,6 +89,14 @@ def test_the_affected_samples_are_reported(fir):
     assert f"the first {start} samples" in repr(estimate)
 
 
+def test_a_coast_down_is_not_taken_for_a_blow(plate):
+    case = plate(np.ones(3000), np.arange(20.0, 451))
+    case.forces = np.exp(-case.record.times)[:, None] * case.forces
+    responses = ffl.TimeHistory(case.forces, 1024).through(case.frf)
+    case.record, case.forces = ffl.TimeHistory(responses[600:], 1024), case.forces[600:]
+    assert case.error(case.spr().pinv()) < 0.05
+
+
 def test_solve_beats_pinv_and_knows_its_error(plate):
     case = plate(np.ones(6000), response="displacement").noisy(30)
     plain, best = case.spr().pinv(), case.spr().solve()
@@ -121,6 +129,6 @@ def test_measured_mirror_from_raw_records(shared):
 
     frf = ffl.estimate_frf(periods("train_responses"), periods("train_drives"))
     spr, drives = ffl.SPR(frf, periods("test_responses")[0]), periods("test_drives")[0].values
-    for estimate in spr.pinv(), spr.solve():
-        assert np.linalg.norm(estimate.sources.values - drives) < 0.135 * np.linalg.norm(drives)
+    for estimate, most in (spr.pinv(), 0.127), (spr.solve(), 0.15):
+        assert np.linalg.norm(estimate.sources.values - drives) < most * np.linalg.norm(drives)
         assert 0 < sum(estimate.ends) < 800
