@@ -116,7 +116,7 @@ def receive(matrices: Any, power: np.ndarray) -> np.ndarray:
 
 
 def _received(matrices: np.ndarray, power: np.ndarray) -> np.ndarray:
-    return received(np.require(matrices, requirements="CW"), power)
+    return received(np.require(matrices, requirements=["C", "W"]), power)
 
 
 def _reciprocal(values: np.ndarray) -> np.ndarray:
@@ -124,4 +124,4 @@ def _reciprocal(values: np.ndarray) -> np.ndarray:
 
 
 def _narrow(root: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(adjoint(np.linalg.qr(adjoint(root), mode="r")))
+    return np.ascontiguousarray(adjoint(np.asarray(np.linalg.qr(adjoint(root), mode="r"))))

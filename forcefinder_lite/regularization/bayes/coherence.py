@@ -71,7 +71,7 @@ def add_pattern(model: Model, pattern: Pattern) -> None:
     common = np.log(np.exp(sources.common + sources.own).mean(axis=0, keepdims=True))
     own = np.zeros_like(sources.own)
     if not pattern.is_pulse:
-        own = own - 2 * pattern.shape.any(axis=0)[:, None]
+        own[pattern.shape[0] != 0] = -2  # it takes over most of its reference source
         model.loud_line[:] = 1
     sources.move_to(common, own)
     model.patterns.append(pattern)
@@ -197,7 +197,7 @@ def _correct_delays(
     """Move a source to another delay if that would explain clearly more."""
     pull = pull * np.sqrt(pattern.knots.hats @ pattern.level)
     spectra = Periodogram(pull, positions)
-    now = squared(np.vecdot(carrier / np.abs(carrier), pull, axis=0))
+    now = squared(np.vecdot((carrier / np.abs(carrier)).T, pull.T))
     better = (spectra.power.max(axis=1) - 5) * squared(pull).sum(axis=0) > 1.5 * now
     best = spectra.delays[spectra.power.argmax(axis=1)]
     pattern.delays = np.where(better, best, pattern.delays)

@@ -28,7 +28,8 @@ def smooth_frfs(model: Model) -> None:
     band, weights = model.band, model.weights()
     lines, everything = len(band), slice(None)
     line_bytes = 3 * band.frfs[:1].nbytes
-    scores, gains = [], []
+    scores: list[np.ndarray] = []
+    gains = []
     for reach in _REACHES:
         fit = LocalFit(band.frfs, band.positions, np.full(lines, reach))
         taps = fit.taps(everything)

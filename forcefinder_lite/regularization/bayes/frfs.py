@@ -63,7 +63,8 @@ class LocalFit:
         weight = np.maximum(1 - (offsets / (reach + 1)) ** 2, 0) * (index == centre + offsets)
         distance = self.positions[index] - self.positions[centre]
         # Polynomials that are orthogonal under these weights, and their worth at the line itself.
-        taps, done = np.zeros_like(weight), []
+        taps = np.zeros_like(weight)
+        done: list[tuple[np.ndarray, ...]] = []
         for degree in range(3):
             term, worth = distance**degree, np.full(centre.shape, float(degree == self.slope))
             for other, other_worth, dual in done:

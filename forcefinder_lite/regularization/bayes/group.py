@@ -13,7 +13,6 @@ from .learning import learn
 from .weights import Weights, fit_lines
 
 _FEW = 300  # lines times averages: beyond, the doubt about the learned levels is negligible
-_CONVERGED = 0.25  # squared last step of a line's sources, over their variance
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -39,7 +38,7 @@ def solve_group(system: System, members: np.ndarray) -> tuple[Arrays, Arrays]:
     results = {
         "sources": weights.sources(fit.mean) + weights.pulse[..., None],
         "parameter": noise.mean(axis=1) / weights.power.mean(axis=1),
-        "restless": model.movement > _CONVERGED,
+        "restless": model.restless,
         "noise": np.sqrt(noise),
         "determined": np.clip(determined, 0, 1),
         "suspect": model.noise.suspects(),
@@ -68,5 +67,5 @@ def kept_inverse(block: System, sources: np.ndarray, kept: Arrays) -> np.ndarray
 
 
 def _weights(kept: Arrays) -> tuple[np.ndarray, Weights]:
-    used = kept["noise"].any(axis=1)
+    used = kept["noise"][:, 0] > 0
     return used, Weights(**{field.name: kept[field.name][used] for field in fields(Weights)})

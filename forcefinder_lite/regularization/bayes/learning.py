@@ -7,7 +7,7 @@ import numpy as np
 from .band import Band, squared
 from .coherence import add_pattern, find_pattern, refit_pattern
 from .frf_faults import allow_shift, smooth_frfs
-from .lone_impact import focus_on_lone_impact
+from .lone_impact import focus_on_lone_impact, overlooks_lone_impact
 from .model import Model
 from .patterns import Pattern
 from .series import memory, roughness
@@ -16,7 +16,8 @@ _MIN_LINES = 24  # to say anything about the order of the lines
 _MAX_PATTERNS = 2
 _REFITS = 12
 _WARY_REFITS = 20  # a band that counts as a few lines teaches slowly
-_INDIFFERENT = 3.0  # log evidence
+_INDIFFERENT = 8.0  # log evidence: more than a noise model gains by chance
+_WANDERING = 0.1  # relative variance of the change of a pulse over the band
 _SPOTLESS = 0.01**2
 _SETTLED = 1e-4  # mean squared step of the sources, over their variance
 _STILL = 1e-5  # squared change of the sources from one refit to the next, over their power
@@ -69,7 +70,7 @@ def _without_noise(model: Model) -> Model | None:
         # sources for noise, and counted the same evidence at many lines.
         exact = quiet.estimate[..., 0] / np.sqrt(band.source_scale)
         if roughness(exact) < _SPOTLESS:
-            allowance *= 10 * max(memory(exact), 1)
+            allowance *= 4 * max(memory(exact), 1)
     # Where it matters, the noise holds back far more than a bias: never let that go.
     swollen = _power(quiet, quiet.estimate) > 2 * _power(model, model.estimate)
     if swollen or quiet.cost() - model.cost() > allowance:
@@ -83,7 +84,7 @@ def _with_pattern(model: Model) -> Model | None:
     if (pattern := find_pattern(model)) is None:
         return None
     richer, doubt = _fit_pattern(model, pattern, wary=False)
-    if pattern.is_pulse and doubt > 0.5:
+    if pattern.is_pulse and (doubt > 0.5 or _hides_bias(richer)):
         # Start afresh, since that fit has followed the bias. Keep only the delays it is sure of.
         pattern.adopt_delays(richer.patterns[0])
         richer, _ = _fit_pattern(model, pattern, wary=True)
@@ -93,6 +94,13 @@ def _with_pattern(model: Model) -> Model | None:
     price = 2 * richer.patterns[-1].parameters
     price += (1.0 if model.shift else 0.1) * len(model.band) * model.band.draws
     return richer if model.cost() - richer.cost() > price else None
+
+
+def _hides_bias(model: Model) -> bool:
+    """Spare sources leave no residual to judge. Bias then shows as a restless or crowded pulse."""
+    pulse = model.patterns[0]
+    wanders = pulse.drift * (pulse.knots.count - 1) > _WANDERING
+    return model.noise.spare_sensors < 0 and (wanders or overlooks_lone_impact(model))
 
 
 def _fit_pattern(model: Model, pattern: Pattern, wary: bool) -> tuple[Model, float]:

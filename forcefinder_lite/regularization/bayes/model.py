@@ -15,6 +15,7 @@ _LINES_PER_KNOT = 40
 _SOURCES = Freedom(common_step=0.5, own_step=0.08, offset=2.0)
 _LEAST_SHARE = 1e-8  # of the power, for what the sources do on their own
 _FAINT = 0.03  # gain of the FRFs, as a share of their median
+_NOTICEABLE = 0.2**2  # squared step of the sources, over their power
 _WARM_UP = 3  # steps before momentum and outliers of single sources, which need a fair start
 
 
@@ -35,6 +36,8 @@ class Model:
         Noise that the estimate does without, and that its error bars allow for.
     movement : [line]
         The last squared step of the sources, over their variance.
+    restless : [line]
+        Where that step was larger than the error bars, and large enough to matter.
     """
 
     def __init__(self, band: Band, noiseless: bool = False) -> None:
@@ -54,6 +57,7 @@ class Model:
         self.shift: Field | None = None
 
         self.steps, self.movement = 0, np.full(lines, np.inf)
+        self.restless = np.ones(lines, bool)
         self.estimate: Any = 0.0
 
     def weights(self) -> Weights:
@@ -107,7 +111,9 @@ class Model:
         if self.patterns:
             estimate = estimate + weights.pulse[..., None]
         unsure = weights.independent * (1 + 1e-12 - fit.determined[:, : len(unit)])
-        self.movement = (squared(estimate - self.estimate).sum(axis=2) @ unit) / (unsure @ unit)
+        moved, power = (squared(x).sum(axis=2) @ unit for x in (estimate - self.estimate, estimate))
+        self.movement = moved / (unsure @ unit)
+        self.restless = (self.movement > 1) & (moved > _NOTICEABLE * (power + power.mean()))
         self.estimate = estimate
         self.steps += 1
 

@@ -43,7 +43,7 @@ def around(values: np.ndarray, lines: int) -> np.ndarray:
 
 def roughness(series: np.ndarray) -> float:
     """The share of the power that is white, once each series' delay is taken out."""
-    turn = np.angle(np.vecdot(series[:-1], series[1:], axis=0))
+    turn = np.angle(np.vecdot(series[:-1].T, series[1:].T))
     steady = series * np.exp(-1j * turn * np.arange(len(series))[:, None])
     # A fourth difference multiplies white power by 1 + 16 + 36 + 16 + 1.
     return float(squared(np.diff(steady, 4, axis=0)).sum() / 70 / (squared(series).sum() or 1))

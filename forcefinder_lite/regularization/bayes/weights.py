@@ -75,7 +75,9 @@ class Weights:
         if probes is not None:
             columns = np.concatenate([columns, probes], axis=2)
         # Writable copies where needed: numba compiles again for each kind of array.
-        arrays = (np.require(a, requirements="CW") for a in (matrices, columns, prior, self.noise))
+        arrays = (
+            np.require(a, requirements=["C", "W"]) for a in (matrices, columns, prior, self.noise)
+        )
         return Fit(*posterior(*arrays))
 
     def sources(self, mean: np.ndarray) -> np.ndarray:
