@@ -36,7 +36,7 @@ for ax, (title, forces) in zip(axes, loads.items(), strict=True):
         label = f"{solver.__name__}(): {np.sqrt(missed.sum() / whole.sum()):.0%}"
         ax.semilogy(frequencies[10::20], 100 * np.sqrt(missed / whole), ".-", label=label)
     ax.set(title=title, xlabel="Frequency (Hz)")
-    ax.legend(title="Error over the whole band", frameon=False)
-axes[0].set(ylabel="Error in the forces (%)")
+    ax.legend(title="Error over the whole band", frameon=False, ncols=2, loc="upper right")
+axes[0].set(ylabel="Error in the forces (%)", ylim=(1, 300))
 axes[0].yaxis.set_major_formatter("{x:g}")
 plt.show()

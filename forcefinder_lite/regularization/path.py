@@ -1,14 +1,11 @@
 """What a regularizer shows to a rule: its solutions along a row of candidate parameters."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 import numpy as np
 
 from .solution import Solution
 from .system import System
-
-Folds = Sequence[tuple[np.ndarray, np.ndarray]]  # the responses to fit, and those to score
 
 
 class Path(ABC):
@@ -54,9 +51,12 @@ class Path(ABC):
     def refit_error(self, fitted: System, scored: System) -> np.ndarray:
         """``‖X − HF‖²`` on `scored`, for sources fitted to `fitted` with the same parameters."""
 
-    def held_out(self, folds: Folds) -> np.ndarray:
-        """The squared error of predicting each fold from the other responses."""
-        rows = self.system.rows
+    def held_out(self, fitted: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        """The squared error of predicting the `scored` responses from the `fitted`, over all folds.
+
+        Both are masks [fold, response].
+        """
+        rows, folds = self.system.rows, zip(fitted, scored, strict=True)
         return np.sum([self.refit_error(rows(fit), rows(score)) for fit, score in folds], axis=0)
 
     def log_evidence(self) -> np.ndarray:

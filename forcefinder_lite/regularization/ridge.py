@@ -6,7 +6,7 @@ import numpy as np
 
 from .cached import cached_property
 from .factors import Factors
-from .path import Family, Folds, Path, at
+from .path import Family, Path, at
 from .solution import Solution
 from .system import System, adjoint, power
 
@@ -86,27 +86,25 @@ class RidgePath(Path):
         errors = scored.columns[..., None] - terms @ kept
         return power(errors.reshape(len(errors), -1, errors.shape[-1]).swapaxes(1, 2))
 
-    def held_out(self, folds: Folds) -> np.ndarray:
+    def held_out(self, fitted: np.ndarray, scored: np.ndarray) -> np.ndarray:
         from .ridge_folds import held_out_errors
 
-        factors, responses = self.factors, self.system.shape[1]
-        removed = np.ones((len(folds), responses), bool)
-        scored = np.zeros_like(removed)
-        for fold, (fit, score) in enumerate(folds):
-            removed[fold, fit], scored[fold, score] = False, True
+        factors, (_, responses, sources, _) = self.factors, self.system.shape
+        most_removed = responses - fitted.sum(axis=1).min()
         # The closed form loses its digits once a fold takes away more than the spare responses.
-        if removed.sum(axis=1).max() > max(1, responses - self.system.shape[2]):
-            return super().held_out(folds)
+        if most_removed > max(1, responses - sources):
+            return super().held_out(fitted, scored)
         projections, outside = factors.projections, factors.outside
         if projections.shape[2] > 1:
-            projections, outside = _triangular(projections, outside, removed.sum(axis=1).max() == 1)
+            projections, outside = _triangular(projections, outside, most_removed == 1)
         arrays = factors.left, projections, outside
         return held_out_errors(
             *(np.ascontiguousarray(array, complex) for array in arrays),
             factors.spare > 0,
             self._filters[1],
-            removed,
+            ~fitted,
             scored,
+            most_removed,
         )
 
     @cached_property
@@ -118,8 +116,9 @@ class RidgePath(Path):
         return misfit / self._informative
 
     def log_evidence(self) -> np.ndarray:
-        untouched = (self.factors.gains == 0)[:, :, None]
-        log_determinant = -np.log(self._filters[1] + untouched).sum(axis=1)
+        lost, touched = self._filters[1], self.factors.gains > 0
+        logs = np.log(lost if touched.all() else np.where(touched[:, :, None], lost, 1))
+        log_determinant = -_weigh(np.ones(touched.shape), logs)
         fit = self._informative * np.log(np.maximum(self.noise_power, np.finfo(float).tiny))
         return -self.system.draws / 2 * (fit + log_determinant)
 

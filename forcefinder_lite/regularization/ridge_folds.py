@@ -7,7 +7,7 @@ complex numbers are kept as a real and an imaginary row for the same reason.
 
 import numpy as np
 
-from .jit import kernel
+from .jit import inlined, kernel, subroutine
 
 _SMALLEST_PIVOT = 1e-10  # below this, round-off in I − UUᴴ shows in the errors
 
@@ -21,38 +21,30 @@ def held_out_errors(
     lost: np.ndarray,  # [line, term, candidate]: 1 − f
     removed: np.ndarray,  # [fold, response]
     scored: np.ndarray,  # [fold, response]
+    most_removed: int,
 ) -> np.ndarray:
     """[line, candidate]: the squared errors, summed over the folds."""
     lines, terms, candidates = lost.shape
     errors = np.zeros((lines, candidates))
-    rows = np.empty(removed.shape[1], np.int64)
-    for fold in range(len(removed)):
-        size = 0
-        for response in range(removed.shape[1]):
-            if removed[fold, response]:
-                rows[size] = response
-                size += 1
-        matrix = np.empty((size, size, 2, candidates))
-        misses = np.empty((size, 2, candidates))
-        weights = np.empty(terms, np.complex128)
-        for line in range(lines):
-            for a in range(size):
-                for b in range(a + 1):
-                    constant = 1.0 + 0j if a == b else 0j
-                    for term in range(terms):
-                        weights[term] = left[line, rows[a], term] * np.conj(
-                            left[line, rows[b], term]
-                        )
-                        constant -= weights[term]
-                    _combine(constant if tall[line] else 0j, weights, lost[line], matrix[a, b])
-            _factor(matrix, _SMALLEST_PIVOT if tall[line] else 0.0)
+    rows, weights = np.empty(most_removed, np.int64), np.empty(terms, np.complex128)
+    matrix = np.empty((most_removed, most_removed, 2, candidates))
+    misses = np.empty((most_removed, 2, candidates))
+    for line in range(lines):
+        for fold in range(len(removed)):
+            size = 0
+            for response in range(removed.shape[1]):
+                if removed[fold, response]:
+                    rows[size] = response
+                    size += 1
+            _fill(matrix, rows[:size], left[line], tall[line], lost[line], weights)
+            _factor(matrix, size, _SMALLEST_PIVOT if tall[line] else 0.0)
             for column in range(outside.shape[2]):
                 for a in range(size):
                     for term in range(column, terms):
                         weights[term] = left[line, rows[a], term] * projections[line, term, column]
                     constant = outside[line, rows[a], column]
                     _combine(constant, weights[column:], lost[line, column:], misses[a])
-                _substitute(matrix, misses)
+                _substitute(matrix, size, misses)
                 for a in range(size):
                     if scored[fold, rows[a]]:
                         for k in range(candidates):
@@ -60,7 +52,26 @@ def held_out_errors(
     return errors
 
 
-@kernel
+@subroutine
+def _fill(
+    matrix: np.ndarray,
+    rows: np.ndarray,
+    left: np.ndarray,
+    tall: bool,
+    lost: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    """The lower triangle of ``(I − A)[rows, rows]``."""
+    for a in range(len(rows)):
+        for b in range(a + 1):
+            constant = 1.0 + 0j if a == b else 0j
+            for term in range(len(weights)):
+                weights[term] = left[rows[a], term] * np.conj(left[rows[b], term])
+                constant -= weights[term]
+            _combine(constant if tall else 0j, weights, lost, matrix[a, b])
+
+
+@subroutine
 def _combine(constant: complex, weights: np.ndarray, lost: np.ndarray, out: np.ndarray) -> None:
     """``out = constant + weights @ lost``"""
     for k in range(out.shape[1]):
@@ -80,7 +91,7 @@ def _combine(constant: complex, weights: np.ndarray, lost: np.ndarray, out: np.n
             out[1, k] += a.imag * lost[t, k]
 
 
-@kernel
+@inlined
 def _subtract_product(out: np.ndarray, a: np.ndarray, b: np.ndarray, sign: float) -> None:
     """``out −= a * b``, with `b` conjugated if `sign` is −1."""
     for k in range(out.shape[1]):
@@ -89,17 +100,17 @@ def _subtract_product(out: np.ndarray, a: np.ndarray, b: np.ndarray, sign: float
         out[1, k] -= a[0, k] * imag + a[1, k] * real
 
 
-@kernel
+@inlined
 def _scale(out: np.ndarray, factor: np.ndarray) -> None:
     for k in range(out.shape[1]):
         out[0, k] *= factor[0, k]
         out[1, k] *= factor[0, k]
 
 
-@kernel
-def _factor(matrix: np.ndarray, smallest_pivot: float) -> None:
+@subroutine
+def _factor(matrix: np.ndarray, size: int, smallest_pivot: float) -> None:
     """Cholesky in place, with the diagonal inverted. A λ whose pivot is too small gets NaN."""
-    for a in range(len(matrix)):
+    for a in range(size):
         for b in range(a + 1):
             for inner in range(b):
                 _subtract_product(matrix[a, b], matrix[a, inner], matrix[b, inner], -1.0)
@@ -110,9 +121,8 @@ def _factor(matrix: np.ndarray, smallest_pivot: float) -> None:
             pivots[k] = 1 / np.sqrt(pivots[k]) if pivots[k] > smallest_pivot else np.nan
 
 
-@kernel
-def _substitute(matrix: np.ndarray, vector: np.ndarray) -> None:
-    size = len(matrix)
+@subroutine
+def _substitute(matrix: np.ndarray, size: int, vector: np.ndarray) -> None:
     for a in range(size):
         for b in range(a):
             _subtract_product(vector[a], vector[b], matrix[a, b], 1.0)

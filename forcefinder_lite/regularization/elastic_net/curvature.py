@@ -1,7 +1,8 @@
 """How the pulls on the sources answer to their variances, and the degrees of freedom from that."""
 
+from ..jit import inlined, subroutine
 from .quadratic import invert
-from .subroutines import dot, get, inlined, inner, integer, put, subroutine
+from .subroutines import dot, get, inner, integer, put
 from .weighted import orthogonalize, stack
 from .workspace import Array, Fit, Program
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .subroutines import inner, overlap, subroutine
+from ..jit import subroutine
+from .subroutines import inner, overlap
 from .weighted import correlate
 from .workspace import Array, Fit
 

@@ -11,9 +11,10 @@ then exact, until a source joins or leaves.
 
 import numpy as np
 
+from ..jit import merged, subroutine
 from .curvature import curvature
 from .quadratic import factorize, minimize
-from .subroutines import integer, merged, overlap, subroutine
+from .subroutines import integer, overlap
 from .weighted import evaluate
 from .workspace import Array, Fit, Program, Search
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .subroutines import span, subroutine
+from ..jit import subroutine
+from .subroutines import span
 from .workspace import Array, Program
 
 # Twin sources make the Hessian singular. This share of its diagonal is always added.

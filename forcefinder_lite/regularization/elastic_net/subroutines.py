@@ -1,4 +1,4 @@
-"""How the parts of the kernel in descent.py are compiled, and its smallest parts.
+"""The smallest parts of the kernel in descent.py.
 
 numba's cache watches only descent.py, so touch that file after changing any of the parts.
 """
@@ -6,19 +6,10 @@ numba's cache watches only descent.py, so touch that file after changing any of 
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 
-from ..jit import _OPTIONS
+from ..jit import inlined, subroutine
 from .workspace import Array
-
-# A part allocates nothing and Python never calls it, so it needs no wrappers and no counting of
-# references, which would only slow the compiler.
-_BARE = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, **_OPTIONS}
-subroutine: Callable[..., Any] = numba.njit(**_BARE)
-inlined: Callable[..., Any] = numba.njit(forceinline=True, **_BARE)  # for the tiny ones
-# Each level of calls optimizes all the levels below it again, so single calls are merged first.
-merged: Callable[..., Any] = numba.njit(inline="always", **_BARE)
 
 # To numba each integer literal is a type, for which it would compile the callees again.
 integer: Callable[[int], Any] = np.int64

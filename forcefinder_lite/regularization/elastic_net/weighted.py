@@ -8,7 +8,8 @@ reverse order, so that its nonzero entries are one unbroken stretch.
 
 import numpy as np
 
-from .subroutines import dot, get, inner, integer, merged, put, span, subroutine
+from ..jit import merged, subroutine
+from .subroutines import dot, get, inner, integer, put, span
 from .workspace import Array, Fit
 
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..path import Folds, Path
+from ..path import Path
 from ..system import System
 from .rule import Rule, log
+
+Folds = tuple[np.ndarray, np.ndarray]  # masks [fold, response]: those to fit, and those to score
 
 
 class LeaveOneOut(Rule):
@@ -19,7 +21,7 @@ class LeaveOneOut(Rule):
         return self
 
     def score(self, path: Path) -> np.ndarray:
-        return log(path.held_out(_hold_out_each(np.arange(path.system.shape[1]))))
+        return log(path.held_out(*_hold_out_each(np.arange(path.system.shape[1]))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +46,15 @@ class KFold(Rule):
     seed: int = 0
 
     def bind(self, system: System) -> Rule:
-        folds = self._split(system.shape[1])
+        masks = self._split(system.shape[1])
+        if self._is_count:
+            return self
         # A splitter is asked once, since it may answer differently each time.
-        return self if self._is_count else replace(self, folds=folds, groups=None)
+        folds = tuple(tuple(map(np.flatnonzero, fold)) for fold in zip(*masks, strict=True))
+        return replace(self, folds=folds, groups=None)
 
     def score(self, path: Path) -> np.ndarray:
-        return log(path.held_out(self._split(path.system.shape[1])))
+        return log(path.held_out(*self._split(path.system.shape[1])))
 
     @property
     def _is_count(self) -> bool:
@@ -75,7 +80,8 @@ class KFold(Rule):
 
 
 def _hold_out_each(labels: np.ndarray) -> Folds:
-    return [(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in np.unique(labels)]
+    scored = labels == np.arange(labels.max() + 1)[:, None]
+    return ~scored, scored
 
 
 def _check_count(count: int, available: int) -> None:
@@ -91,9 +97,9 @@ def _check_count(count: int, available: int) -> None:
 def _checked(folds: Any, rows: np.ndarray) -> Folds:
     remedy = "Give a number of folds, a scikit-learn splitter, or (fitted, scored) index pairs."
     try:
-        pairs = tuple((rows[fitted], rows[scored]) for fitted, scored in folds)
+        masks = np.array([(np.isin(rows, rows[a]), np.isin(rows, rows[b])) for a, b in folds])
     except (TypeError, ValueError, IndexError) as error:
         raise ValueError(f"Cannot split {len(rows)} responses by {folds!r}. {remedy}") from error
-    if not pairs or any(not a.size or not b.size or np.isin(a, b).any() for a, b in pairs):
+    if not masks.size or not masks.any(axis=2).all() or masks.all(axis=1).any():
         raise ValueError(f"Each fold must fit some responses and score others. {remedy}")
-    return pairs
+    return masks[:, 0], masks[:, 1]

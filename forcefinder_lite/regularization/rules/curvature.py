@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import kernel, subroutine
 
 
 @kernel
@@ -32,7 +32,7 @@ def signed_curvature(x: np.ndarray, y: np.ndarray, arc: float) -> np.ndarray:
     return curvature
 
 
-@kernel
+@subroutine
 def _walk(
     u: np.ndarray, v: np.ndarray, length: np.ndarray, segment: int, target: float
 ) -> tuple[int, float, float]:

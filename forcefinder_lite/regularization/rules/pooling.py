@@ -5,7 +5,7 @@ Each line has candidates of its own, so the scores meet on a lattice of log stre
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import kernel, subroutine
 
 _STEP = 0.25
 
@@ -57,7 +57,7 @@ def _pool(
                 scores[centre, candidate] /= count
 
 
-@kernel
+@subroutine
 def _make_finite(scores: np.ndarray) -> None:
     """An undefined score counts as the line's worst, and an infinitely good one as its best."""
     best, worst = np.inf, -np.inf
@@ -71,7 +71,7 @@ def _make_finite(scores: np.ndarray) -> None:
             scores[i] = best if scores[i] < 0 else worst
 
 
-@kernel
+@subroutine
 def _interpolate(
     wanted: np.ndarray, x: np.ndarray, y: np.ndarray, linear: bool, out: np.ndarray
 ) -> None:
@@ -87,7 +87,7 @@ def _interpolate(
             out[i] = y[right - 1] + share * (y[right] - y[right - 1])
 
 
-@kernel
+@subroutine
 def _take_best_of_step(levels: np.ndarray, x: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
     """The least `y` over each candidate's step, or just below a step too short to hold an `x`."""
     point = 0
