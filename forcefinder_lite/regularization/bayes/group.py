@@ -10,6 +10,7 @@ from ..system import System
 from .band import Band
 from .error_bars import covariance, packed_covariance, unpack
 from .learning import learn
+from .model import Model
 from .weights import Weights, fit_lines
 
 _FEW = 300  # lines times averages: beyond, the doubt about the learned levels is negligible
@@ -22,17 +23,21 @@ def solve_group(system: System, members: np.ndarray) -> tuple[Arrays, Arrays]:
     columns = system.columns[..., members]
     index = np.flatnonzero(system.usable & columns.any(axis=(1, 2)))
     columns = np.ascontiguousarray(columns[index], complex)
-    model = learn(Band.of(system, index, columns))
+    solved = _conclude(learn(Band.of(system, index, columns)), columns)
+    return solved if len(index) == len(system) else place(solved, None, index, len(system))
+
+
+def _conclude(model: Model, columns: np.ndarray) -> tuple[Arrays, Arrays]:
     weights = model.weights()
     fit = model.fit(weights)
     kept, determined = weights.arrays(), fit.determined[:, : len(model.band.source_scale)]
     # These error bars draw on neighbouring lines, which a caller with one block would not have.
-    few = model.band.draws * len(index) < _FEW
+    few = model.band.draws * len(columns) < _FEW
     if model.patterns or model.shift or model.reach.any() or model.noiseless or few:
         kept["covariance"] = packed_covariance(model, weights, fit)
     if model.patterns:
         determined = 1 - np.einsum("lii->li", kept["covariance"]) / weights.power
-    if len(members) > 1:
+    if columns.shape[2] > 1:
         fit = fit_lines(weights, model.frfs, model.slopes, columns)
     noise = model.noise.usual * model.noise.loud_line
     results = {
@@ -43,7 +48,7 @@ def solve_group(system: System, members: np.ndarray) -> tuple[Arrays, Arrays]:
         "determined": np.clip(determined, 0, 1),
         "suspect": model.noise.suspects(),
     }
-    return place((results, kept), None, index, len(system))
+    return results, kept
 
 
 def kept_covariance(frfs: np.ndarray, kept: Arrays) -> np.ndarray:

@@ -5,21 +5,22 @@ from copy import deepcopy
 import numpy as np
 
 from .band import Band, squared
-from .coherence import add_pattern, find_pattern, refit_pattern
 from .frf_faults import allow_shift, smooth_frfs
 from .lone_impact import focus_on_lone_impact, overlooks_lone_impact
 from .model import Model
+from .pattern_fit import refit_pattern
+from .pattern_search import add_pattern, find_pattern
 from .patterns import Pattern
 from .series import memory, roughness
 
 _MIN_LINES = 24  # to say anything about the order of the lines
 _MAX_PATTERNS = 2
+_MAX_STEPS = 60
 _REFITS = 12
 _WARY_REFITS = 20  # a band that counts as a few lines teaches slowly
 _INDIFFERENT = 8.0  # log evidence: more than a noise model gains by chance
 _WANDERING = 0.1  # relative variance of the change of a pulse over the band
-_SPOTLESS = 0.01**2
-_SETTLED = 1e-4  # mean squared step of the sources, over their variance
+_SPOTLESS = 0.01**2  # white share of the power: measured data have far more
 _STILL = 1e-5  # squared change of the sources from one refit to the next, over their power
 
 
@@ -29,7 +30,7 @@ def learn(band: Band) -> Model:
     _iterate(model, 6, 6)
     model.noise.mute_dead_channels()
     if len(band) < _MIN_LINES:
-        _iterate(model, 6, 60)
+        _iterate(model, 6, _MAX_STEPS)
         return _without_noise(model) or model
     smooth_frfs(model)
     _iterate(model, 3, 3)
@@ -41,13 +42,13 @@ def learn(band: Band) -> Model:
         if (richer := _with_pattern(model)) is None:
             break
         model = richer
-    _iterate(model, 0, 4 if model.patterns else 40)
+    _iterate(model, 0, 4 if model.patterns else _MAX_STEPS)
     return model
 
 
 def _iterate(model: Model, least: int, most: int) -> None:
     for done in range(most):
-        if done >= least and np.minimum(model.movement, 1).mean() < _SETTLED:
+        if done >= least and model.settled:
             return
         model.step()
 

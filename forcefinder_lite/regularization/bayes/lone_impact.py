@@ -47,7 +47,7 @@ def focus_on_lone_impact(model: Model) -> None:
 def _find(model: Model) -> LoneImpact | None:
     band, pulse = model.band, model.patterns[0]
     sample = np.arange(0, len(band), -(-len(band) // _SAMPLE))
-    alive = ~model.noise.dead.any(axis=0) & band.measured[sample].all(axis=0)
+    alive = (~model.noise.dead & (band.measured > 0))[sample].min(axis=0)
     if not 1 < alive.sum() < len(pulse.unit):
         return None
     frfs = np.concatenate([model.frfs[line : line + 1] for line in sample])[:, alive] * pulse.unit

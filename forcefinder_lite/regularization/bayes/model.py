@@ -15,6 +15,7 @@ _LINES_PER_KNOT = 40
 _SOURCES = Freedom(common_step=0.5, own_step=0.08, offset=2.0)
 _LEAST_SHARE = 1e-8  # of the power, for what the sources do on their own
 _FAINT = 0.03  # gain of the FRFs, as a share of their median
+_SETTLED = 2e-4  # mean squared step of the sources, over their variance
 _NOTICEABLE = 0.2**2  # squared step of the sources, over their power
 _WARM_UP = 3  # steps before momentum and outliers of single sources, which need a fair start
 
@@ -34,8 +35,8 @@ class Model:
         How many lines count as one, because they share their FRF error.
     possible_noise : [line, response]
         Noise that the estimate does without, and that its error bars allow for.
-    movement : [line]
-        The last squared step of the sources, over their variance.
+    settled
+        Whether the last step of the sources was negligible beside their error bars.
     restless : [line]
         Where that step was larger than the error bars, and large enough to matter.
     """
@@ -56,7 +57,7 @@ class Model:
         self.slopes: Any = Absent()
         self.shift: Field | None = None
 
-        self.steps, self.movement = 0, np.full(lines, np.inf)
+        self.steps, self.settled = 0, False
         self.restless = np.ones(lines, bool)
         self.estimate: Any = 0.0
 
@@ -110,10 +111,13 @@ class Model:
         estimate, unit = weights.sources(fit.mean), 1 / self.band.source_scale
         if self.patterns:
             estimate = estimate + weights.pulse[..., None]
-        unsure = weights.independent * (1 + 1e-12 - fit.determined[:, : len(unit)])
+        determined = fit.determined[:, : len(unit)]
+        unsure = weights.independent * (1 + 1e-12 - determined)
         moved, power = (squared(x).sum(axis=2) @ unit for x in (estimate - self.estimate, estimate))
-        self.movement = moved / (unsure @ unit)
-        self.restless = (self.movement > 1) & (moved > _NOTICEABLE * (power + power.mean()))
+        movement = moved / (unsure @ unit)
+        # The less the data determine, the more the steps creep, and the smaller they must get.
+        self.settled = np.minimum(movement, 1).mean() <= _SETTLED * determined.mean() ** 3
+        self.restless = (movement > 1) & (moved > _NOTICEABLE * (power + power.mean()))
         self.estimate = estimate
         self.steps += 1
 

@@ -1,4 +1,4 @@
-"""Find patterns among the sources, and fit them."""
+"""Fit a pattern to the responses, and judge the FRFs by what is left."""
 
 from functools import partial
 
@@ -11,86 +11,13 @@ from .patterns import Normal, Pattern
 from .series import Periodogram, memory
 from .weights import Weights
 
-_CONVINCING = 12.0  # log odds
-_REFERENCES = 2
-_NEGLIGIBLE = 1e-3  # share of the power
-_LIKENESS = 0.01
+_LIKENESS = 0.01  # keeps a source that looks silent within reach
 _CHUNK_BYTES = 2**22
 # Residuals with memory are FRF error that repeats from line to line. Most of such error hides in
 # the sources, so it is taken to exceed what is seen, and to average out only a few times in a band.
 _HIDDEN_BIAS = 30.0
 _MIN_BIAS, _MAX_BIAS = 0.001**2, 0.1**2
 _STRETCHES = 3
-
-
-def find_pattern(model: Model) -> Pattern | None:
-    """Look in what the model treats as independent for a pulse, or else for coherence."""
-    band, scale = model.band, model.band.source_scale
-    weights, count = model.weights(), len(scale)
-    if model.patterns and np.median(weights.independent / weights.power) < _NEGLIGIBLE:
-        return None
-    fit = model.fit(weights)
-    # Under the model, each unit has the variance `determined`, and the lines are independent.
-    units = fit.mean[:, :count] / np.sqrt(weights.independent)[..., None]
-    determined = fit.determined[:, :count]
-    level = model.sources.values()
-    shape = np.zeros(level.shape, complex)
-    # Levels that were fitted as if the sources were independent are not to be trusted.
-    even = np.tile((level / scale).mean(axis=1, keepdims=True), count)
-
-    if band.phased and not model.patterns:
-        spectra = Periodogram(units[..., 0], band.positions)
-        if spectra.evidence().max() > _CONVINCING:
-            delays = _delays(spectra, determined.mean(axis=0))
-            return Pattern(shape, delays, even, scale, model.knots)
-
-    references = np.argsort(-determined.sum(axis=0), kind="stable")[:_REFERENCES]
-    expected = map_lines(
-        partial(_expected_products, references),
-        *(weights, model.frfs, model.slopes),
-        line_bytes=16 * count * len(model.band.response_scale),
-    )
-    found = []
-    for k, source in enumerate(references):
-        excess = squared(units[:, source]).sum() / (determined[:, source].sum() + 1e-12)
-        products = np.vecdot(units[:, source, None], units) - excess * expected[..., k]
-        products[:, source] = 0
-        spectra = Periodogram(products, band.positions)
-        found.append((np.maximum(spectra.evidence(), 0), spectra, source))
-    evidence, spectra, source = max(found, key=lambda item: item[0].sum())
-    if evidence.max() < _CONVINCING:
-        return None
-    shape[:, source] = np.sqrt(level[:, source])
-    delays = spectra.delays[spectra.power.argmax(axis=1)] * (evidence > 0)
-    return Pattern(shape, delays, even, scale, model.knots)
-
-
-def add_pattern(model: Model, pattern: Pattern) -> None:
-    """Hand the new pattern what it is to explain, and level what remains."""
-    sources = model.sources
-    common = np.log(np.exp(sources.common + sources.own).mean(axis=0, keepdims=True))
-    own = np.zeros_like(sources.own)
-    if not pattern.is_pulse:
-        own[pattern.shape[0] != 0] = -2  # it takes over most of its reference source
-        model.loud_line[:] = 1
-    sources.move_to(common, own)
-    model.patterns.append(pattern)
-
-
-def _delays(spectra: Periodogram, trust: np.ndarray) -> np.ndarray:
-    """Each source's own delay, unless the one that they share is nearly as good."""
-    shared = (trust @ spectra.power).argmax()
-    will_do = spectra.power[:, shared] > 0.2 * spectra.power.max(axis=1)
-    return spectra.delays[np.where(will_do, shared, spectra.power.argmax(axis=1))]
-
-
-def _expected_products(
-    references: np.ndarray, weights: Weights, frfs: np.ndarray, slopes: np.ndarray | None
-) -> np.ndarray:
-    """[line, source, reference]: the correlation that the FRFs alone give the units."""
-    spread = np.sqrt(weights.independent)
-    mean = weights.fit(frfs, slopes, frfs[..., :0], frfs[..., references]).mean
-    return mean[:, : spread.shape[1]] / spread[..., None] * spread[:, None, references]
 
 
 def refit_pattern(model: Model, which: int, wary: bool) -> float:
@@ -114,6 +41,8 @@ def refit_pattern(model: Model, which: int, wary: bool) -> float:
     target, gradient, own, residual = (np.concatenate(part) for part in zip(*per_line, strict=True))
 
     verdict, bias = _judge_residual(model, weights, residual)
+    if wary and model.noise.spare_sensors < 0:  # spare sources can hide all of it
+        verdict, bias = 1.0, max(bias, _MAX_BIAS / 10)
     doubt = verdict * wary
     model.noise.bias, model.memory = doubt * bias, (lines / _STRETCHES) ** doubt
     # What the pattern misses may itself be smooth. The root leaves it room to grow into that.
@@ -183,7 +112,7 @@ def _judge_residual(model: Model, weights: Weights, residual: np.ndarray) -> tup
 
 def _follow_roll_off(model: Model, pulse: Pattern) -> None:
     """Bias keeps the shape stiff, so read the trend of a hammer's spectrum off the responses."""
-    band, alive = model.band, ~model.noise.dead.any(axis=0)
+    band, alive = model.band, ~model.noise.dead.all(axis=0)
     caused = map_lines(np.matmul, model.frfs, pulse.shape[..., None], line_bytes=band.gain.nbytes)
     caused, floor = squared(caused[..., 0]), model.noise.floor.values()
     shortfall = np.log((band.measured + floor) / (caused + floor))[:, alive] / 2
