@@ -7,12 +7,15 @@ record stand for that unknown state. They are fitted so that the slow sources co
 
 import numpy as np
 from scipy.fft import next_fast_len, rfft
+from scipy.ndimage import convolve1d
 
 from ..data.interpolation import fade
 from .grid import Grid
 
 _SHORTEST_SWELL = 32  # samples
 _STEEP = 5.0  # the FRFs are this much weaker at the foot of the band than they usually are
+_FITS = 4
+_NEIGHBOURS = np.hanning(17)
 
 
 def without_drift(values: np.ndarray, tail: np.ndarray, grid: Grid) -> np.ndarray:
@@ -29,15 +32,31 @@ def without_drift(values: np.ndarray, tail: np.ndarray, grid: Grid) -> np.ndarra
     weights = _inverse_gain(grid, slow * grid.size / size)[:, None]
     delay = np.exp(-2j * np.pi * slow * len(values) / size)[:, None]
     sources, basis = (rfft(x.T, size).T[slow] * weights for x in (signal, swells))
-    sources, basis = (np.vstack([x.real, x.imag]) for x in (sources, basis * delay))
+    basis = basis * delay
     # The slowest lines count extra, because an error there reaches farthest into the record.
-    extra = np.tile(np.sqrt(weights), (2, 1))
-    amounts = np.linalg.lstsq(extra * basis, extra * sources)[0]
+    # Lines that stay loud hold real signal, which the swells must not cancel, and so count less.
+    levels = np.ones_like(weights)
+    for _ in range(_FITS):
+        amounts = _real_fit(basis, sources, np.sqrt(weights / levels))
+        left = np.abs(sources - basis @ amounts)
+        levels = _levels(left)
 
-    # Swells that only chase noise make the sources larger.
-    before, after = (np.sum(x**2, axis=0) for x in (sources, sources - basis @ amounts))
-    growth = np.divide(after, before, out=np.ones_like(before), where=before > 0)
-    return tail - swells @ amounts if growth.mean() < 1 else tail
+    # Swells that chase noise or a tone make the other lines louder.
+    growth = np.divide(left, np.abs(sources), out=np.ones_like(left), where=left * sources != 0)
+    return tail - swells @ amounts if np.sum(weights * np.log(growth)) < 0 else tail
+
+
+def _real_fit(basis: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The real amounts of the complex `basis` that come closest to the `targets`."""
+    basis, targets = (np.vstack([x.real, x.imag]) for x in (weights * basis, weights * targets))
+    return np.linalg.lstsq(basis, targets)[0]
+
+
+def _levels(sizes: np.ndarray) -> np.ndarray:
+    """[line, 1]: the smoothed power of ``sizes[line, channel]``, with each channel's total one."""
+    totals = np.sum(sizes**2, axis=0)
+    power = sizes**2 @ (1 / np.where(totals > 0, totals, np.inf))
+    return convolve1d(power, _NEIGHBOURS)[:, None] + np.finfo(float).eps ** 2
 
 
 def _inverse_gain(grid: Grid, places: np.ndarray) -> np.ndarray:

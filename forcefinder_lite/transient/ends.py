@@ -20,6 +20,7 @@ from .grid import Grid
 
 _UNKNOWNS = 160  # of the predictor of one channel
 _FITTED, _LONGEST = 1024, 4096  # samples
+_SLOW_FADE = 4  # times the usual length
 _RIDGE = 1e-13
 _QUIET = 0.05  # of the level nearby; a sample below it is at rest
 _SURPRISE = 2.0  # a jolt this much above those next to it is not part of the signal
@@ -94,13 +95,18 @@ def _continuation(values: np.ndarray, length: int, driven: bool) -> np.ndarray:
         return values[:0]
 
     weights = np.linalg.solve(gram[:-channels, :-channels], gram[:-channels, -channels:])
-    surprises = np.zeros(length * channels)
+    surprises = np.zeros(_SLOW_FADE * length * channels)
     if driven:
         errors = runs[:-order, -channels:] - runs[:-order, :-channels] @ weights
-        surprises = np.resize(errors[::-1], surprises.shape)
+        surprises[: length * channels] = np.resize(errors[::-1], length * channels)
     series = np.concatenate([runs[-order - 1, channels:], surprises])
     count = _predict(np.ascontiguousarray(weights.T), series, _RUNAWAY)
-    return series.reshape(-1, channels)[order : order + count] * peaks * fade(count)[:, None]
+    tail = series.reshape(-1, channels)[order : order + count]
+    # Faded responses are not quite those of faded sources, and an inverse amplifies the
+    # difference. It falls with the slope, so tones, which do not die down, get more time.
+    if count > length and np.abs(tail[-length:]).max() < _QUIET:
+        tail = tail[:length]
+    return tail * peaks * fade(len(tail))[:, None]
 
 
 def _stops_naturally(runs: np.ndarray, gram: np.ndarray, channels: int, order: int) -> bool:
