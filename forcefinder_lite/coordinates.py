@@ -153,7 +153,7 @@ def checked_weights(given: Any, name: str, labels: Labels, shape: tuple[int, int
     lines, count = shape
     if isinstance(given, Mapping):
         weights = np.ones((lines if any(np.ndim(w) for w in given.values()) else 1, count))
-        indices, _ = locate(given, labels, count, "the weighted channels")
+        indices, _ = locate(given, labels, count, "the channels")
         for index, weight in zip(indices, given.values(), strict=True):
             weights[:, index] = spread(weight, name, (len(weights),), "[line]")
         return sealed(weights)

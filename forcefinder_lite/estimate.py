@@ -116,9 +116,12 @@ class Estimate:
         sources, or of the responses that they cause through `frfs`."""
         if frfs is None:
             return self._map_covariance(_source_variance)
-        frfs = frfs.for_sources(self.sources)
+        basis = self.spectral.coordinates[1]
+        if self.spr.is_transformed(frfs):
+            basis = replace(basis, matrix=None)
+        frfs = frfs.for_sources(self._sources_of(frfs))
         lines = match_lines(frfs.frequencies, self.frequencies, "the sources")
-        return self._map_covariance(_response_variance, frfs.values[lines])
+        return self._map_covariance(_response_variance, frfs.values[lines], basis=basis)
 
     def covariance(self) -> np.ndarray:
         """``E[e eᴴ]`` of the error in the sources: [line, source, source], or with load cases
@@ -131,8 +134,12 @@ class Estimate:
         return np.broadcast_to(covariance, (lines, cases, *covariance.shape[2:]))
 
     def predict(self, frfs: Any = None) -> Any:
-        """The responses at every row of the FRFs, or of the `frfs` of another assembly."""
-        return self.sources.through(self._as_frf(frfs))
+        """The responses at every row of the FRFs, or of the `frfs` of another assembly.
+
+        Those may start from the physical sources, or from the transformed ones.
+        """
+        frfs = self._as_frf(frfs)
+        return self._sources_of(frfs).through(frfs)
 
     def predict_std(self, frfs: Any = None) -> Any:
         """Like `predict`: the part of its error that comes from the error in the sources."""
@@ -221,6 +228,9 @@ class Estimate:
         if frfs is None:
             return self.spr.frfs
         return frfs if isinstance(frfs, FRF) else FRF(frfs, self.spr.frequencies)
+
+    def _sources_of(self, frfs: FRF) -> Any:
+        return self.transformed_sources if self.spr.is_transformed(frfs) else self.sources
 
     def _errors(self, channels: np.ndarray) -> dict[str, float]:
         return {self.spr.responses.names[i]: float(self._relative_errors[i]) for i in channels}

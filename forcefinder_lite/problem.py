@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from .coordinates import Channels, Coordinates, SolvedMatrices, checked_weights,
 from .data import FRF, LineSignal, Signal, Spectra
 from .data.arrays import sealed, spread
 from .data.dofs import Dof, Labels, locate, pick
-from .data.frequencies import checked_frequencies, match_lines
+from .data.frequencies import checked_frequencies, match_lines, without_gaps
 from .data.units import conversion_factors
 from .regularization import System
 from .regularization.cached import cached_property
@@ -91,7 +92,13 @@ class Problem:
                 )
             noise = self.noise.aligned(given.dofs, len(order), given.units, "the responses")
             return noise.aligned(responses.dofs, len(order), responses.units, "the responses")
-        std = checked_weights(self.noise, "noise", None, (len(self.frequencies), len(order)))
+        shape = len(self.frequencies), len(order)
+        std = checked_weights(self.noise, "noise", given.dofs, shape)
+        if isinstance(self.noise, Mapping) and len(self.noise) != len(order):
+            raise ValueError(
+                f"noise must name each of the {len(order)} responses, got {list(self.noise)}. "
+                "For a level that they share, give one number."
+            )
         factors = conversion_factors(pick(given.units, order), responses.units, responses.names)
         return sealed(std[:, order] * factors)
 
@@ -156,6 +163,17 @@ class Problem:
             response_units=transform.units,
         )
 
+    def is_transformed(self, frfs: FRF) -> bool:
+        """Whether other `frfs` start from the coordinates of the `source_transform`. Those may
+        reuse the physical labels, and then the FRFs count as physical."""
+        columns = {Dof.parse(label).key for label in frfs.sources or ()}
+
+        def has(labels: Labels) -> bool:
+            return bool(labels) and all(Dof.parse(label).key in columns for label in labels or ())
+
+        transform = self.source_transform
+        return bool(transform) and has(transform.coordinates) and not has(self.frfs.sources)
+
     @property
     def matrices(self) -> SolvedMatrices:
         """The training rows of the FRFs, in the solved coordinates."""
@@ -177,13 +195,15 @@ class Problem:
             ]
         if noise is not None:
             noise = spread(noise, "noise", (len(columns), len(self.rows)), "[line, response]")
-            noise = left.forward_std(noise[:, self.training, None])[:, :, 0]
+            if np.isnan(noise[:, self.training]).all(axis=0).any():
+                raise ValueError("Expected a noise level for each response, but one has only NaN.")
+            noise = left.forward_std(without_gaps(noise)[:, self.training, None])[:, :, 0]
         return System(
             self.matrices,
             columns,
             self.frequencies,
             averages,
-            None if std is None else replace(self.matrices, values=std, is_std=True),
+            None if std is None else replace(self.matrices, values=without_gaps(std), is_std=True),
             noise,
         )
 
@@ -209,7 +229,7 @@ def _as_data(frfs: Any, responses: Any, frequencies: Any) -> tuple[FRF, Signal]:
             raise ValueError(
                 f"Expected responses [line, response] with the {frfs.shape[0]} lines of the FRFs, "
                 f"got shape {np.shape(responses)}. Transpose them, or give their own frequencies "
-                "in a Spectra."
+                "in a Spectra. Wrap samples in TimeHistory(values, sample_rate)."
             )
         responses = Spectra(responses, frfs.frequencies if frequencies is None else frequencies)
     elif frequencies is not None:

@@ -146,7 +146,7 @@ def _checked(signal: Any, kind: Any) -> Any:
         kinds = {Signal: "a CPSD, Spectra or a TimeHistory", LineSignal: "a CPSD or Spectra"}
         raise TypeError(
             f"Expected {kinds.get(kind, kind.__name__ + ' on both sides')}, got "
-            f"{type(signal).__name__}. Wrap an array in its kind; a TimeHistory has .cpsd()."
+            f"{type(signal).__name__}. Wrap an array in its kind; a record needs estimate_cpsd()."
         )
     return signal
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..data import FRF, LineSignal, Signal, Spectra
 from ..data.arrays import frozen, sealed
-from ..data.dofs import Dof, locate, pick
+from ..data.dofs import locate, pick
 from ..data.frequencies import match_lines
 from ..data.units import conversion_factors
 from ..estimate import Estimate
@@ -105,10 +105,10 @@ def _sources_and_paths(
     """Sources, and FRFs with the same lines and columns; only the row of any `response`."""
     transform = None
     if isinstance(estimate, Estimate):
-        own = estimate.spr.frfs
+        spr, own = estimate.spr, estimate.spr.frfs
         frfs = own if frfs is None else frfs
         frfs = frfs if isinstance(frfs, FRF) else FRF(frfs, own.frequencies)
-        transform = None if physical else estimate.spr.source_transform
+        transform = None if physical else spr.source_transform
         sources = estimate.transformed_sources if transform else estimate.sources
     elif isinstance(estimate, Signal) and isinstance(frfs, FRF):
         sources = estimate
@@ -122,10 +122,7 @@ def _sources_and_paths(
         frfs = frfs.at_lines(match_lines(frfs.frequencies, sources.frequencies, "the sources"))
     if response is not None:
         frfs = _one_row(frfs, response)
-    # Coordinates may reuse the physical labels, and then the FRFs count as physical.
-    if transform and (
-        _has_columns(frfs, own.sources) or not _has_columns(frfs, transform.coordinates)
-    ):
+    if transform and not spr.is_transformed(frfs):
         frfs = transform_frf(_columns_for(frfs, own), sources=transform)
     if not sources.dofs and frfs.shape[2] == sources.shape[1]:
         sources = sources.replace(dofs=frfs.sources)
@@ -138,13 +135,6 @@ def _one_row(frfs: FRF, response: Any) -> FRF:
         raise ValueError(f"Expected one response, got {len(rows)}. Ask for each in turn.")
     row = frfs.select(response)
     return replace(row, responses=row.responses or str(rows[0]))
-
-
-def _has_columns(frfs: FRF, labels: Any) -> bool:
-    def keys(labels: Any) -> set[tuple[str, str]]:
-        return {Dof.parse(label).key for label in labels or ()}
-
-    return bool(labels) and keys(labels) <= keys(frfs.sources)
 
 
 def _columns_for(frfs: FRF, like: FRF | Signal) -> FRF:

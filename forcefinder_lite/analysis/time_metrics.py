@@ -121,15 +121,8 @@ class _Pair:
                 "Expected two time histories, such as estimate.predict() and the measured one; "
                 f"got {type(predicted).__name__} and {type(measured).__name__}."
             )
-        (samples, channels), rate = measured.shape, measured.sample_rate
-        if predicted.shape[0] != samples or not np.isclose(predicted.sample_rate, rate, atol=0):
-            raise ValueError(
-                f"Expected the {samples} samples at {rate:g} Hz of the measured record, got "
-                f"{predicted.shape[0]} at {predicted.sample_rate:g} Hz. Cut or resample it."
-            )
-        if predicted.dofs and measured.dofs:
-            predicted = predicted.select(measured.dofs)
-        predicted = predicted.aligned(measured.dofs, channels, measured.units, "the measured ones")
+        predicted = measured.counterpart(predicted)
+        samples, rate = measured.shape[0], measured.sample_rate
         size = samples if frame is None else frame_samples(frame, rate, samples)
         return cls(predicted, measured, size, frame_starts(samples, size, overlap))
 

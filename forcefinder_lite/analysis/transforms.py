@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..coordinates import Coordinates, SolvedMatrices
+from ..coordinates import Channels, Coordinates, SolvedMatrices, line_up
 from ..data import FRF, Transform
 from ..data.arrays import sealed
 from ..data.dofs import Labels, listing, locate, pick
@@ -44,11 +44,11 @@ def transform_frf(frf: FRF, responses: Any = None, sources: Any = None) -> FRF:
     labels: dict[str, Any] = {}
     for side, given, count in ("response", responses, rows), ("source", sources, columns):
         dofs, units = getattr(frf, f"{side}s"), getattr(frf, f"{side}_units")
-        if given is not None:
-            given = given if isinstance(given, Transform) else Transform(given)
-            given = given.over(dofs, count, units, f"the FRF's {side}s").on_lines(frf.frequencies)
-            dofs, units = given.coordinates, given.units
-        sides.append(Coordinates.of(given, None, lines))
+        channels = Channels(f"the FRF's {side}s", dofs, count, units)
+        transform, _ = line_up(given, None, channels, frf.frequencies, dofs)
+        if transform is not None:
+            dofs, units = transform.coordinates, transform.units
+        sides.append(Coordinates.of(transform, None, lines))
         labels |= {f"{side}s": dofs, f"{side}_units": units}
 
     def carry(values: np.ndarray, is_std: bool) -> np.ndarray:
@@ -140,7 +140,7 @@ def _units(frf: FRF, point: VirtualPoint, loads: bool) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, eq=False)
-class _PointTransform(Transform):
+class PointTransform(Transform):
     """A transform that was made for channels in `dof_units`, and adapts to those in others."""
 
     dof_units: Units = field(default=None, kw_only=True)
@@ -167,7 +167,7 @@ def _joined(frf: FRF, points: tuple[VirtualPoint, ...], loads: bool) -> Transfor
         point.transform(units, loads=loads) for point, units in zip(points, given, strict=True)
     ]
     units = [unit for part in parts for unit in part.units or ("",) * len(part.names)]
-    return _PointTransform(
+    return PointTransform(
         block_diag(*(part.matrix for part in parts)),
         [dof for part in parts for dof in part.dofs],
         [name for part in parts for name in part.names],

@@ -17,7 +17,7 @@ from .frequencies import band_lines, checked_frequencies, describe_axis, match_l
 from .frf import FRF
 from .motion import motion_factors
 from .roots import checked_root, diagonal, square
-from .signal import LineSignal
+from .signal import ErrorBars, LineSignal
 from .specification import cross_spectra, interpolate_table, with_autospectra
 from .units import Units, checked_units
 
@@ -209,7 +209,7 @@ class CPSD(LineSignal):
         The cross terms make it see phase. Each is taken over the RMS level of the other channel,
         so that units do not matter.
         """
-        other = measured.aligned(self.dofs, self.shape[1], self.units, "the predicted channels")
+        other = self.counterpart(measured)
         with np.errstate(divide="ignore", invalid="ignore"):
             error, size = np.abs(self.values - other.values) ** 2, np.abs(other.values) ** 2
             known = np.isfinite(error)
@@ -242,16 +242,13 @@ class CPSD(LineSignal):
         return np.sqrt(self.autospectra)
 
 
-class CPSDErrorBars(CPSD):
+class CPSDErrorBars(ErrorBars, CPSD):
     """The size of the error in each entry of a `CPSD`. Such matrices need not have a root."""
 
     def __post_init__(self) -> None:
         self._check_fields()
 
     replace, band, take = LineSignal.replace, LineSignal.band, LineSignal.take
-
-    def _take(self, indices: np.ndarray, factors: np.ndarray) -> np.ndarray:
-        return super()._take(indices, np.abs(factors))
 
     def as_motion(self, quantity: str, *, given: str | None = None) -> Self:
         factors, units = motion_factors(self.frequencies, self.units, self.names, quantity, given)

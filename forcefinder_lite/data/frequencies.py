@@ -99,6 +99,18 @@ def resample(values: np.ndarray, old: np.ndarray, new: np.ndarray, degree: int) 
     return sealed(result)
 
 
+def without_gaps(values: np.ndarray) -> np.ndarray:
+    """``values[line, ...]`` with each NaN taken from the nearest line that has a number there,
+    or zero if none has."""
+    if not np.isnan(values.sum()):
+        return values
+    entries, lines = values.reshape(len(values), -1).copy(), np.arange(len(values))
+    for entry in entries.T:
+        known = np.flatnonzero(~np.isnan(entry))
+        entry[:] = entry[known[nearest_lines(known, lines)]] if known.size else 0
+    return sealed(entries.reshape(values.shape))
+
+
 def describe_axis(frequencies: np.ndarray) -> str:
     if len(frequencies) == 1:
         return f"1 line at {frequencies[0]:g} Hz"

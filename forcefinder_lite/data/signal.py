@@ -70,6 +70,24 @@ class Signal(ABC):
         factors = signs * conversion_factors(given, units, names(labels, count))
         return self.take(indices, factors, labels, units or given)
 
+    def counterpart(self, other: Any) -> Self:
+        """The channels and lines of `other` that these have, in their order, directions and
+        units, so that the values can be compared."""
+        if not (isinstance(other, type(self)) or isinstance(self, type(other))):
+            raise TypeError(
+                f"Expected {type(self).__name__} to compare, got {type(other).__name__}."
+            )
+        chosen = other.select(self.dofs) if other.dofs and self.dofs else other
+        chosen = chosen.aligned(self.dofs, self.shape[1], self.units, "the channels to compare")
+        found = self._on_own_axis(chosen)
+        if found.shape != self.shape:
+            raise ValueError(f"Expected the shape {self.shape} to compare, got {found.shape}.")
+        return found
+
+    @abstractmethod
+    def _on_own_axis(self, other: Self) -> Self:
+        """`other` on these lines, or at this sample rate."""
+
     def take(self, indices: np.ndarray, factors: np.ndarray, dofs: Labels, units: Units) -> Self:
         """The channels at `indices`, times real `factors`, under new labels."""
         unchanged = np.array_equal(indices, np.arange(self.shape[1])) and (factors == 1).all()
@@ -102,11 +120,18 @@ class Signal(ABC):
 
         It sees phase: a perfect match is 0, silence is 1, and a negated signal is 2.
         """
-        other = measured.aligned(self.dofs, self.shape[1], self.units, "the predicted channels")
+        other = self.counterpart(measured)
         error, size = np.abs(self.values - other.values) ** 2, np.abs(other.values) ** 2
         known, axes = np.isfinite(error), (0, *range(2, error.ndim))
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.sqrt(error.sum(axes, where=known) / size.sum(axes, where=known))
+
+
+class ErrorBars(Signal):
+    """The sizes of errors, which stay positive when a channel is asked for the other way round."""
+
+    def _take(self, indices: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        return super()._take(indices, np.abs(factors))
 
 
 class LineSignal(Signal):
@@ -142,6 +167,12 @@ class LineSignal(Signal):
     @abstractmethod
     def noise_floor(self) -> np.ndarray:
         """[line, channel]: the standard deviation of one measurement, if this is only noise."""
+
+    def _on_own_axis(self, other: Self) -> Self:
+        lines = match_lines(other.frequencies, self.frequencies, "the data to compare")
+        if len(other.frequencies) == len(self.frequencies):
+            return other
+        return other.replace(values=other.values[lines], frequencies=self.frequencies)
 
     def _through(self, frf: FRF) -> Self:
         matrices = frf.values[match_lines(frf.frequencies, self.frequencies, "the sources")]

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from .arrays import check_axes, frozen, sealed
 from .dofs import Labels, checked_labels, listing
 from .frequencies import checked_frequencies, describe_axis
-from .signal import LineSignal
+from .signal import ErrorBars, LineSignal
 from .units import Units, checked_units
 
 _NOISE_AVERAGES = 16
@@ -61,8 +61,9 @@ class Spectra(LineSignal):
         return Spectra(values, self.frequencies, dofs, units)
 
     def error_bars(self, variance: np.ndarray) -> Spectra:
-        std = np.broadcast_to(sealed(np.sqrt(variance)), np.atleast_3d(self.values).shape)
-        return self.from_columns(std, self.dofs, self.units)
+        std = sealed(np.sqrt(variance))
+        std = np.broadcast_to(std if self.values.ndim == 3 else std[:, :, 0], self.shape)
+        return SpectraErrorBars(std, self.frequencies, self.dofs, self.units)
 
     def noise_floor(self) -> np.ndarray:
         from scipy.ndimage import convolve1d
@@ -76,3 +77,11 @@ class Spectra(LineSignal):
             convolve1d(x, window, axis=0) for x in (np.where(known, power, 0), 1.0 * known)
         )
         return np.sqrt(np.divide(total, count, out=np.full_like(total, np.nan), where=count > 0))
+
+
+class SpectraErrorBars(ErrorBars, Spectra):
+    """The size of the error in each value of `Spectra`."""
+
+    def as_motion(self, quantity: str, *, given: str | None = None) -> Self:
+        turned = super().as_motion(quantity, given=given)
+        return self.replace(values=np.abs(turned.values), units=turned.units)

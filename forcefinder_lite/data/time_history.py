@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from .arrays import check_axes, frozen
 from .dofs import checked_labels, listing
-from .signal import Signal
+from .signal import ErrorBars, Signal
 from .units import checked_units
 
 if TYPE_CHECKING:
@@ -80,10 +80,23 @@ class TimeHistory(Signal):
         """In seconds."""
         return self.shape[0] / self.sample_rate
 
+    def _on_own_axis(self, other: Self) -> Self:
+        samples, rate = self.shape[0], self.sample_rate
+        if other.shape[0] != samples or not np.isclose(other.sample_rate, rate, atol=0):
+            raise ValueError(
+                f"Expected {samples} samples at {rate:g} Hz to compare, got {other.shape[0]} at "
+                f"{other.sample_rate:g} Hz. Cut or resample the record."
+            )
+        return other
+
     def _through(self, frf: FRF) -> TimeHistory:
         from .filtering import filtered
 
         return filtered(self, frf)
+
+
+class TimeErrorBars(ErrorBars, TimeHistory):
+    """The size of the error in each sample of a `TimeHistory`."""
 
 
 def positive(given: Any, name: str, unit: str) -> float:

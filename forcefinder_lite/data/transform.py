@@ -28,7 +28,8 @@ class Transform:
     coordinates : [coordinate], optional
         Labels of the new coordinates.
     units : optional
-        Their units; one, or one for each.
+        Their units; one, or one for each. They only name what `matrix` gives from values in the
+        units of the FRFs, and convert nothing.
     frequencies : [line], optional
         Of a matrix for each line. By default, those of the problem.
     """

@@ -22,10 +22,13 @@ VERSION = 1
 _CLASSES = {
     "frf": "data.FRF",
     "spectra": "data.Spectra",
+    "spectra error bars": "data.spectra.SpectraErrorBars",
     "cpsd": "data.cpsd.CPSD",
     "cpsd error bars": "data.cpsd.CPSDErrorBars",
     "time history": "data.time_history.TimeHistory",
+    "time error bars": "data.time_history.TimeErrorBars",
     "transform": "data.Transform",
+    "point transform": "analysis.transforms.PointTransform",
     "virtual point": "analysis.virtual_points.VirtualPoint",
     "spr": "spr.SPR",
     "estimate": "estimate.Estimate",

@@ -11,7 +11,7 @@ from ..data.dofs import locate
 from ..estimate import Estimate
 from ..regularization import Tuned
 from .style import CHOICE, MUTED, legend
-from .traces import Canvas, Traces, like
+from .traces import Canvas, Traces
 
 
 def sources(
@@ -44,8 +44,8 @@ def sources(
     std = estimate.transformed_std if transformed else estimate.std
     dofs = range(signal.shape[1]) if dofs is None else dofs
     traces = Traces.of(signal.select(dofs), case)
-    error = 2 * np.abs(Traces.of(std.select(dofs), case).y)
-    true = [] if truth is None else [Traces.of(like(truth, signal).select(dofs), case).y]
+    error = 2 * Traces.of(std.select(dofs), case).y
+    true = [] if truth is None else [Traces.of(signal.counterpart(truth).select(dofs), case).y]
     shown = locate(dofs, signal.dofs, signal.shape[1], "the sources")[0]
     if not signal.dofs:
         traces = replace(traces, names=tuple(signal.names[i] for i in shown))
@@ -91,11 +91,11 @@ def responses(
     predicted, held_out = estimate.predict(frfs), np.zeros(0, int)
     if measured is None:
         measured, held_out = spr.responses, spr.held_out
-        predicted = like(predicted.select(spr.rows), measured)
+        predicted = measured.counterpart(predicted.select(spr.rows))
         scores = estimate.training_error | estimate.validation_error
         errors = np.array([scores[name] for name in measured.names])
     else:
-        predicted = like(predicted, measured)
+        predicted = measured.counterpart(predicted)
         errors = predicted.relative_error(measured)
     if dofs is None:
         dofs = held_out if held_out.size else range(measured.shape[1])

@@ -11,7 +11,7 @@ from ..data import LineSignal
 from ..data.dofs import locate
 from ..estimate import Estimate
 from .style import CHOICE, legend
-from .traces import Canvas, Traces, like
+from .traces import Canvas, Traces
 
 _MOST_ABSOLUTE = 6  # channels; with more, the bands get too thin to see
 
@@ -55,7 +55,9 @@ def specification(
     shown = locate(dofs, specified.dofs, specified.shape[1], "the channels")[0]
     traces = replace(traces, names=tuple(specified.names[i] for i in shown))
     achieved = achieved.predict() if isinstance(achieved, Estimate) else achieved
-    reached = [] if achieved is None else [Traces.of(like(achieved, specified).select(dofs)).y]
+    reached = (
+        [] if achieved is None else [Traces.of(specified.counterpart(achieved).select(dofs)).y]
+    )
 
     if relative is None:
         relative = bool(reached) and len(shown) > _MOST_ABSOLUTE

@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..data import LineSignal, Signal, Spectra
-from ..data.frequencies import match_lines
 from .style import (
     FREQUENCY,
     PLAIN,
@@ -69,25 +68,6 @@ class Traces:
             units = tuple(unit and f"{bracketed(unit)}²/Hz" for unit in units)
             return cls(signal.frequencies, signal.channel_power(), names, units, "PSD", 10)
         return cls(signal.times, signal.values, names, units, "Amplitude", None, "Time (s)")  # type: ignore[attr-defined]
-
-
-def like(signal: Any, model: Any) -> Any:
-    """The channels and lines of `signal` that `model` has, in its order, directions and units."""
-    if type(signal) is not type(model):
-        raise TypeError(f"Expected {type(model).__name__} to compare, got {type(signal).__name__}.")
-    if signal.dofs and model.dofs:
-        signal = signal.select(model.dofs)
-    signal = signal.aligned(model.dofs, model.shape[1], model.units, "the channels to compare")
-    if isinstance(signal, LineSignal):
-        lines = match_lines(signal.frequencies, model.frequencies, "the data to compare")
-        signal = signal.replace(values=signal.values[lines], frequencies=model.frequencies)
-    elif signal.sample_rate != model.sample_rate:
-        raise ValueError(
-            f"Expected a rate of {model.sample_rate:g} Hz, got {signal.sample_rate:g}."
-        )
-    if signal.shape != model.shape:
-        raise ValueError(f"Expected the shape {model.shape} to compare, got {signal.shape}.")
-    return signal
 
 
 class Canvas:

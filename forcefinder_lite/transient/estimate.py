@@ -10,17 +10,18 @@ from scipy.ndimage import uniform_filter1d
 
 from ..data import FRF
 from ..data.arrays import sealed
-from ..data.filtering import Filter, filter_size
+from ..data.filtering import Filter, filter_size, largest_size
 from ..data.frequencies import describe_bands, nearest_lines
 from ..data.interpolation import missing_lines, on_grid
-from ..data.time_history import TimeHistory
+from ..data.time_history import TimeErrorBars, TimeHistory
 from ..estimate import Estimate
 from ..problem import Problem
 from ..regularization.cached import cached_property
 from .ends import Extended, is_at_rest
 from .grid import Grid
 
-_NOTICEABLE = 0.01  # of the RMS level of the sources
+_NOTICEABLE, _SERIOUS = 0.01, 0.1  # of the RMS level of the sources
+_LONGEST_RINGING = 4096  # samples, of a filter that looks for the effect of the ends
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,14 +86,14 @@ class TransientEstimate(Estimate):
         """Like `sources`: the RMS error of a sample in the `interior`, over the record or over
         its frame. Only `Bayes` includes the bias of the regularization."""
         if self.frame_variances is None or self.frame_times is None:
-            return self._steady_std(self.sources, self.variance())
+            return _error_bars(self.sources, self._integral(self.variance()))
         times = self.sources.times
         variances = [np.interp(times, self.frame_times, x) for x in self.frame_variances.T]
-        return self.sources.replace(values=sealed(np.sqrt(np.stack(variances, axis=1))))
+        return _error_bars(self.sources, np.stack(variances, axis=1))
 
     def predict_std(self, frfs: Any = None) -> TimeHistory:
         """Like `predict`: the part of its RMS error that comes from the error in the sources."""
-        return self._steady_std(self.predict(frfs), self.variance(self._as_frf(frfs)))
+        return _error_bars(self.predict(frfs), self._integral(self.variance(self._as_frf(frfs))))
 
     def variance(self, frfs: FRF | None = None) -> np.ndarray:
         """[line, channel, 1]: the spectral density of the error in the sources, or in the
@@ -112,21 +113,26 @@ class TransientEstimate(Estimate):
         """How many samples at the start, and at the end, depend on motion outside the record.
 
         There, the sources would change by more than 1% of their RMS level, and by more than their
-        `std`, if the record went on in another plausible way. An end at rest has no such samples.
+        `std`, if the record went on in another plausible way. Where nothing measures the noise,
+        10% is enough. An end at rest has no such samples.
         """
-        values, samples = self.spr.responses.values, len(self.history)
-        grid = Grid.of(self.spr)
-        inverse = Filter.centred(grid.inverse(self), grid.size)
+        grid, samples = Grid.of(self.spr), len(self.history)
+        # An inverse may ring for longer than the structure does.
+        longest = min(samples, _LONGEST_RINGING, largest_size(grid.frf))
+        fine = Grid(self.spr, grid.size * max(longest // grid.size, 1))
+        inverse = Filter.centred(fine.inverse(self), fine.size)
         used, other = Extended.of(grid), Extended.of(grid, driven=True)
         change = inverse.reader(lambda *span: other.read(*span) - used.read(*span))
         power = np.einsum("ts,ts->s", self.history, self.history) / samples
         allowed = np.maximum(_NOTICEABLE**2 * power, self._integral(self.variance()))
+        _, responses, sources, _ = self.spectral.system.shape
+        if responses <= sources and self.spr.noise is None:  # then `std` is only an upper bound
+            allowed = np.minimum(allowed, _SERIOUS**2 * power)
         reach, counts = min(samples // 2, inverse.lead), []
         for start, inward in (0, 1), (samples - reach, -1):
             shares = change(start, start + reach).T ** 2 / np.where(allowed > 0, allowed, np.inf)
             affected = np.flatnonzero(uniform_filter1d(shares.mean(axis=1)[::inward], 15) > 1)
-            at_rest = is_at_rest(values[::-inward][-grid.size :, self.spr.training])
-            counts.append(0 if at_rest else int(affected.max(initial=-1)) + 1)
+            counts.append(0 if self._rests(inward) else int(affected.max(initial=-1)) + 1)
         return counts[0], counts[1]
 
     @property
@@ -158,20 +164,19 @@ class TransientEstimate(Estimate):
     def _size(self) -> int:
         return filter_size(self.spr.frfs, self._rate)
 
+    def _rests(self, inward: int) -> bool:
+        """Whether the start (1) or the end (−1) of the record is at rest."""
+        return is_at_rest(self.spr.responses.values[::-inward][-self._size :, self.spr.training])
+
     def _integral(self, density: np.ndarray) -> np.ndarray:
         return density.sum(axis=(0, 2)) * self._rate / self._size
-
-    def _steady_std(self, like: TimeHistory, density: np.ndarray) -> TimeHistory:
-        std = sealed(np.sqrt(self._integral(density)))
-        return like.replace(values=np.broadcast_to(std, like.shape))
 
     @cached_property
     def _relative_errors(self) -> np.ndarray:
         # The prediction starts from rest, and needs time to forget that if the record does not.
-        start, end = self.ends
         most = len(self.history) // 4
-        settling = min(self._size // 2, most) if start else 0
-        scored = slice(settling, len(self.history) - min(end, most))
+        settling = 0 if self._rests(1) else min(self._size // 2, most)
+        scored = slice(settling, len(self.history) - min(self.ends[1], most))
         predicted, measured = self.predict().values[scored], self.spr.responses.values[scored]
         norms = [  # one channel at a time, as the record may fill most of the memory
             (np.linalg.norm(predicted[:, row] - channel), np.linalg.norm(channel))
@@ -179,3 +184,8 @@ class TransientEstimate(Estimate):
         ]
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.divide(*np.transpose(norms))
+
+
+def _error_bars(like: TimeHistory, variance: np.ndarray) -> TimeHistory:
+    std = np.broadcast_to(sealed(np.sqrt(variance)), like.shape)
+    return TimeErrorBars(std, like.sample_rate, like.dofs, like.units)

@@ -12,7 +12,7 @@ from ..data.arrays import sealed
 from ..data.averaging import frame_spectra, one_sided
 from ..data.cpsd import CPSD
 from ..data.filtering import Filter, Reader, filter_size, full_band, grid_lines
-from ..data.frequencies import nearest_lines, resample
+from ..data.frequencies import nearest_lines, resample, without_gaps
 from ..data.interpolation import on_grid
 from ..data.records import estimate_cpsd
 from ..data.time_history import TimeHistory
@@ -156,7 +156,9 @@ class Grid:
 
     def _interpolated(self, values: np.ndarray) -> np.ndarray:
         old, new = self.spr.frequencies, self.frf.frequencies
-        return values if len(values) == 1 else resample(values, old, new.clip(old[0], old[-1]), 1)
+        if len(values) == 1:
+            return values
+        return resample(without_gaps(values), old, new.clip(old[0], old[-1]), 1)
 
     def _noise(self) -> np.ndarray | None:
         """[line or 1, response]: the root of the density of the noise."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import forcefinder_lite as ffl
-from forcefinder_lite.analysis.virtual_points import VirtualPoint
+from forcefinder_lite.analysis import VirtualPoint, response_transform
 from forcefinder_lite.io.archive import VERSION
 
 
@@ -46,6 +46,7 @@ def examples():
     rules = [ffl.AIC(), ffl.AICc(), ffl.BIC(), ffl.Bound(1.0), ffl.Discrepancy(), ffl.GCV(pool=3)]
     rules += [ffl.Evidence(), ffl.KFold(2, groups=spr.nodes), ffl.LCurve(), ffl.LeaveOneOut()]
     random_estimate = ffl.SPR(frf, cpsd, **options).solve()
+    point = VirtualPoint("mount", [0, 0, 0], dofs[:3], np.eye(3), axes="X Y Z")
     return {
         "data": {
             "frf": frf,
@@ -53,7 +54,9 @@ def examples():
             "cpsd": cpsd,
             "error bars": random_estimate.std,
             "history": history,
-            "point": VirtualPoint("mount", [0, 0, 0], dofs[:3], np.eye(3), axes="X Y Z"),
+            "more error bars": [spr.pinv().std, ffl.SPR(frf, history).pinv().std],
+            "point": point,
+            "point transform": response_transform(frf, point),
         },
         "spr": spr,
         "spectra": spr.solve(),
@@ -83,6 +86,8 @@ def fingerprint(value):
         return [*value.validation, *fingerprint([value.frfs, value.responses])]
     if isinstance(value, VirtualPoint):
         return [value.name, *value.dofs, *value.axes]
+    if isinstance(value, ffl.Transform):
+        return [*value.dofs, *value.coordinates, float(np.linalg.norm(value.matrix))]
     if isinstance(value, ffl.FRF):
         words = *value.responses, *value.sources, *value.response_units, *value.source_units
     else:

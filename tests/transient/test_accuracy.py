@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import forcefinder_lite as ffl
+from forcefinder_lite import structures
 from forcefinder_lite.data import filtering
 
 PULSE = np.exp(-(((np.arange(3001) - 1000) / 150) ** 2))
@@ -70,6 +71,37 @@ def test_a_running_machine_neither_rings_nor_drifts(plate, response):
     estimate = case.spr().pinv()
     assert case.error(estimate) < 0.02
     assert case.error(estimate, estimate.interior) < 0.005
+
+
+def tones(response, snr_db=None):
+    """Four orders of a machine, none on a line, on FRFs whose condition number passes 100."""
+    plate, orders = structures.plate(damping=0.03), np.array([47.3, 94.6, 141.9, 283.8])
+    points, random = (plate.points(8), plate.points(4, seed=5)), np.random.default_rng(0)
+    amplitudes = random.normal(size=(4, 4)) + 1j * random.normal(size=(4, 4))
+    waves = np.exp(2j * np.pi * np.arange(4000)[:, None] / 1024 * orders)
+    motions = np.einsum("lrs,ls->lr", plate.frf(orders, *points, response).values, amplitudes)
+    record = ffl.TimeHistory((waves @ motions).real, 1024)
+    record = record if snr_db is None else structures.add_noise(record, snr_db)
+    return plate.frf(np.arange(5.0, 400), *points, response), record, (waves @ amplitudes).real
+
+
+@pytest.mark.parametrize(
+    ("response", "snr_db", "solver", "most"),
+    [("acceleration", None, "pinv", 1e-3), ("displacement", 70, "solve", 0.02)],
+)
+def test_steady_tones(response, snr_db, solver, most):
+    frf, record, forces = tones(response, snr_db)
+    estimate = getattr(ffl.SPR(frf, record, validation=0), solver)()
+    assert np.linalg.norm(estimate.sources.values - forces) < most * np.linalg.norm(forces)
+    assert estimate.validation_error["101Z+"] < 0.01  # although the prediction starts from rest
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_the_long_ends_of_a_square_system_are_reported(fir, size):
+    case = fir(np.random.default_rng(0).normal(size=(6000, size)), size, size=128, taps=24)
+    case.record, case.forces = ffl.TimeHistory(case.record[500:], 1000), case.forces[500:]
+    estimate = case.spr().pinv()
+    assert case.error(estimate, estimate.interior) < min(0.03, case.error(estimate) / 2)
 
 
 def test_ends_in_motion_leave_the_middle_exact(fir):

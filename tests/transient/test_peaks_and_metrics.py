@@ -70,5 +70,5 @@ def test_silence_matches_only_silence():
 
 
 def test_records_must_line_up():
-    with pytest.raises(ValueError, match="Expected the 20 samples"):
+    with pytest.raises(ValueError, match="Expected 20 samples"):
         trac(record(np.ones((10, 2))), record(np.ones((20, 2))))
