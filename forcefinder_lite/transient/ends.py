@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..data.filtering import Reader, reader
 from ..data.interpolation import fade
 from ..regularization.jit import kernel
-from .drift import without_drift
+from .drift import sensor_offsets, without_drift
 from .grid import Grid
 
 _UNKNOWNS = 160  # of the predictor of one channel
@@ -29,10 +29,12 @@ _RUNAWAY = 3.0  # times the peak of the samples that the predictor was fitted to
 
 @dataclass(frozen=True, eq=False)
 class Extended:
-    """Some `channels` of ``values[sample, channel]``, with what comes `before` and `after`."""
+    """Some `channels` of ``values[sample, channel]`` less their `offsets`, with what comes
+    `before` and `after`."""
 
     values: np.ndarray
     channels: np.ndarray
+    offsets: np.ndarray
     before: np.ndarray
     after: np.ndarray
 
@@ -45,17 +47,17 @@ class Extended:
         """
         values, channels = grid.spr.responses.values, grid.spr.training
         length = min(grid.size // 2, _LONGEST)
-        tails = []
+        offsets, tails = sensor_offsets(grid)[channels], []
         for backward in True, False:
             near = (values[::-1] if backward else values)[-max(2 * length, _FITTED) :, channels]
-            near = np.asarray(near, float)
+            near = near - offsets
             at_rest = backward and is_at_rest(near)
             tail = near[:0] if at_rest else _continuation(near, length, driven)
             # A past that soon runs away means that the record dies down from a blow at its start.
             if backward and not driven and len(tail) < length // 4:
                 tail = near[:0]
             tails.append(without_drift(near, tail, grid))
-        return cls(values, channels, tails[0][::-1], tails[1])
+        return cls(values, channels, offsets, tails[0][::-1], tails[1])
 
     @property
     def start(self) -> int:
@@ -69,7 +71,14 @@ class Extended:
     def read(self) -> Reader:
         is_all = len(self.channels) == self.values.shape[1]
         parts = (0, self.values), (self.start, self.before), (len(self.values), self.after)
-        return reader(*parts, channels=slice(None) if is_all else self.channels)
+        raw = reader(*parts, channels=slice(None) if is_all else self.channels)
+
+        def level(start: int, stop: int) -> np.ndarray:
+            block = raw(start, stop)
+            block[:, max(-start, 0) : max(len(self.values) - start, 0)] -= self.offsets[:, None]
+            return block
+
+        return level if self.offsets.any() else raw
 
 
 def is_at_rest(values: np.ndarray) -> bool:

@@ -17,6 +17,7 @@ from ..data.time_history import TimeErrorBars, TimeHistory
 from ..estimate import Estimate
 from ..problem import Problem
 from ..regularization.cached import cached_property
+from .drift import sensor_offsets
 from .ends import Extended, is_at_rest
 from .grid import Grid
 
@@ -178,9 +179,10 @@ class TransientEstimate(Estimate):
         settling = 0 if self._rests(1) else min(self._size // 2, most)
         scored = slice(settling, len(self.history) - min(self.ends[1], most))
         predicted, measured = self.predict().values[scored], self.spr.responses.values[scored]
+        channels = map(np.subtract, measured.T, sensor_offsets(Grid.of(self.spr)))
         norms = [  # one channel at a time, as the record may fill most of the memory
             (np.linalg.norm(predicted[:, row] - channel), np.linalg.norm(channel))
-            for row, channel in zip(self.spr.rows, measured.T, strict=True)
+            for row, channel in zip(self.spr.rows, channels, strict=True)
         ]
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.divide(*np.transpose(norms))

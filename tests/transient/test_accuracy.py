@@ -73,6 +73,18 @@ def test_a_running_machine_neither_rings_nor_drifts(plate, response):
     assert case.error(estimate, estimate.interior) < 0.005
 
 
+@pytest.mark.parametrize("bias", [0, 0.5])
+def test_noisy_and_biased_accelerometers_cause_no_drift(plate, bias):
+    case = plate(np.ones(4000)).noisy(40)
+    values = case.record.values
+    case.record = case.record.replace(values=values + bias * values.std() * np.arange(-2, 4))
+    estimate = case.spr(validation=0).solve()
+    assert case.error(estimate) < 0.2
+    assert estimate.validation_error["101Z+"] < 0.05
+    sizes = np.abs(np.fft.rfft(estimate.sources.values, axis=0))
+    assert sizes[:40].max() < 0.1 * sizes.max()  # the forces have nothing below 10 Hz
+
+
 def tones(response, snr_db=None):
     """Four orders of a machine, none on a line, on FRFs whose condition number passes 100."""
     plate, orders = structures.plate(damping=0.03), np.array([47.3, 94.6, 141.9, 283.8])
