@@ -98,11 +98,11 @@ def test_degrees_of_freedom_are_the_divergence_of_the_fit(sparse_system, shape, 
 
 
 def test_held_out_errors_are_those_of_refits(sparse_system):
-    system, folds = sparse_system(7, 5, 2), [(np.arange(4), np.arange(4, 7))]
+    system, fitted = sparse_system(7, 5, 2), np.arange(7) < 4
     path = ElasticNet().factor(system).path()
-    refit = ElasticNet(path.parameters[:, 50]).solve(system.rows(folds[0][0])).sources
+    refit = ElasticNet(path.parameters[:, 50]).solve(system.rows(fitted)).sources
     errors = np.abs(system.columns - system.matrices @ refit)[:, 4:] ** 2
-    assert_allclose(path.held_out(folds)[:, 50], errors.sum(axis=(1, 2)), rtol=1e-5)
+    assert_allclose(path.held_out(fitted[None], ~fitted[None])[:, 50], errors.sum(axis=(1, 2)), rtol=1e-5)
 
 
 @pytest.mark.parametrize("rule", [None, "bic", "aicc", "gcv", "lcurve", KFold(3)])
