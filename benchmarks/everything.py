@@ -7,13 +7,14 @@ import time
 from functools import partial
 
 import numpy as np
+from tqdm import tqdm
 
 import forcefinder_lite as ffl
 from forcefinder_lite import pinn
 
 from .timing import peak_bytes, print_table, simulation
 
-SIZES = {"small": (257, 8, 3), "large": (1025, 20, 8)}  # lines, responses, sources
+SIZES = {"small": (129, 6, 2), "large": (1025, 12, 4)}  # lines, responses, sources
 SAMPLE_RATE, FRAMES = 4096, 16
 NAMED_RULES = ["lcurve", "gcv", "evidence", "aic", "aicc", "bic", "discrepancy", "kfold", "loo"]
 RULES = {"default": None, **{name: name for name in NAMED_RULES}, "Bound": ffl.Bound(0.1)}
@@ -37,7 +38,7 @@ def problems(lines, responses, sources):
     samples = np.random.default_rng(0).normal(size=(2 * (lines - 1) * FRAMES, sources))
     clean = ffl.TimeHistory(samples, SAMPLE_RATE).through(frf)
     record, noise = ffl.structures.add_noise(clean, 30), 0.03 * clean.values.std()
-    cpsd = record.cpsd(2 * (lines - 1) / SAMPLE_RATE)
+    cpsd = ffl.estimate_cpsd(record, 2 * (lines - 1) / SAMPLE_RATE)
     return {
         "spectra": (test.frf, test.responses, 0.03 * test.responses.values.std()),
         "CPSD": (frf, cpsd, noise / np.sqrt(SAMPLE_RATE / 2)),
@@ -46,10 +47,13 @@ def problems(lines, responses, sources):
 
 
 def measure(call):
-    call()
-    start = time.perf_counter()
-    call()
-    return f"{1e3 * (time.perf_counter() - start):.0f} / {peak_bytes(call) / 1e6:.0f}"
+    """A slow call is timed once, and runs once more for its memory."""
+    peak, times = peak_bytes(call), []
+    while len(times) < 3 and sum(times) < 0.5:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return f"{1e3 * min(times):.0f} / {peak / 1e6:.0f}"
 
 
 def estimate(name, frf, responses, noise):
@@ -63,9 +67,11 @@ def main():
         for size, shape in SIZES.items()
         for kind, problem in problems(*shape).items()
     }
+    for method in METHODS.values():  # compiles, outside of the figures
+        method(ffl.SPR(*columns["spectra, small"][:2], noise=1))
     rows = [
         [name, *(measure(partial(estimate, name, *problem)) for problem in columns.values())]
-        for name in METHODS
+        for name in tqdm(METHODS, leave=False)
     ]
     print_table(["call", *columns], rows)
 

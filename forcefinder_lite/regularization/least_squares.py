@@ -20,7 +20,6 @@ def solve_by_qr(
     wide = responses < sources
     matrices = adjoint(block.matrices) if wide else block.matrices
     rows, size = matrices.shape[1:]
-    triangle: np.ndarray
 
     # A few columns ride along in the factorization, which is cheaper than forming Q for them.
     riding = 0 if wide or 2 * columns > size else columns
@@ -32,7 +31,7 @@ def solve_by_qr(
         orthogonal, triangle = np.linalg.qr(stacked)
     else:
         stacked[:, :rows, size:] = block.columns
-        triangle = np.linalg.qr(stacked, mode="r")[:, :size]
+        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))[:, :size]
 
     with np.errstate(all="ignore"):  # a singular triangle only sends its line to the fallback
         inverse = _invert_triangle(triangle[:, :, :size])

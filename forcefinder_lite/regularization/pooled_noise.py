@@ -7,6 +7,7 @@ import numpy as np
 from .blocks import map_lines
 from .noise import noise_variance
 from .rules import Evidence
+from .rules.rule import strongest_within
 from .system import System
 from .tikhonov import Tikhonov
 
@@ -15,8 +16,7 @@ class _MostNoise(Evidence):
     """The largest λ within one standard deviation of the likeliest, so error bars err wide."""
 
     def pick(self, scores: np.ndarray) -> np.ndarray:
-        plausible = (scores - scores.min(axis=1, keepdims=True)) * self.pool < 1
-        return scores.shape[1] - 1 - plausible[:, ::-1].argmax(axis=1)
+        return strongest_within(scores, 1.0)
 
 
 def with_noise(system: System, rule: Evidence | None = None) -> System:

@@ -80,20 +80,20 @@ class System:
         assert self.noise is not None
         return np.mean(self.noise**2, axis=1)
 
-    @property
+    @cached_property
     def missing(self) -> np.ndarray:
         """[line]: True where the data hold a NaN or an infinity."""
-        return self._status[0]
-
-    @property
-    def usable(self) -> np.ndarray:
-        """[line]: False where the data are missing, or where either side is all zero."""
-        return self._status[1]
+        return ~np.isfinite(self.powers).all(axis=1)
 
     @cached_property
-    def _status(self) -> tuple[np.ndarray, np.ndarray]:
+    def usable(self) -> np.ndarray:
+        """[line]: False where the data are missing, or where either side is all zero."""
+        return ~self.missing & (self.powers > 0).all(axis=1)
 
-        return map_lines(_status, self.matrices, self.columns, line_bytes=self.line_bytes)
+    @cached_property
+    def powers(self) -> np.ndarray:
+        """[line, 2]: the squared norms of the matrix and of the columns."""
+        return map_lines(_powers, self.matrices, self.columns, line_bytes=self.line_bytes)
 
     def block(self, lines: slice | np.ndarray) -> System:
         """Some of the lines, in memory and in double precision, with missing lines as zeros."""
@@ -118,7 +118,7 @@ class System:
             self._positions[lines],
             self.decomposition and tuple(array[lines] for array in self.decomposition),
         )
-        vars(block)["_status"] = missing, self.usable[lines]  # spares the block its own pass
+        vars(block).update(powers=self.powers[lines], missing=missing)  # spares it a pass
         return block
 
     __getitem__ = block
@@ -147,9 +147,7 @@ def adjoint(matrices: np.ndarray) -> np.ndarray:
     return matrices.conj().swapaxes(-1, -2)
 
 
-def _status(matrices: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _powers(matrices: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    sides = (np.asarray(side, np.result_type(side, float)) for side in (matrices, columns))
     with np.errstate(invalid="ignore"):
-        sides = (np.asarray(side, np.result_type(side, float)) for side in (matrices, columns))
-        powers = np.array([power(side.reshape(len(side), -1)) for side in sides])
-    missing = ~np.isfinite(powers).all(axis=0)
-    return missing, ~missing & (powers > 0).all(axis=0)
+        return np.stack([power(side.reshape(len(side), -1)) for side in sides], axis=1)

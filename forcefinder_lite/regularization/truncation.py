@@ -12,8 +12,8 @@ from .system import System, power
 
 
 class TruncationFamily(Family):
-    def __init__(self, system: System, condition: np.ndarray | None = None) -> None:
-        self.system, self.factors = system, Factors.of(system)
+    def __init__(self, system: System, condition: np.ndarray | None, least_rank: int) -> None:
+        self.system, self.factors, self.least_rank = system, Factors.of(system), least_rank
         kept = self.factors.present
         if condition is not None:
             gains = self.factors.gains
@@ -21,7 +21,8 @@ class TruncationFamily(Family):
         self.full_rank = kept.sum(axis=1)
 
     def path(self, parameters: np.ndarray | None = None) -> "TruncationPath":
-        ranks = np.arange(self.factors.gains.shape[1], 0, -1) if parameters is None else parameters
+        candidates = np.arange(self.factors.gains.shape[1], self.least_rank - 1, -1)
+        ranks = candidates if parameters is None else parameters
         return TruncationPath(self, np.minimum(ranks, self.full_rank[:, None]).astype(int))
 
     def solve(self, parameter: np.ndarray) -> Solution:
@@ -47,8 +48,9 @@ class TruncationPath(Path):
 
     @property
     def strength(self) -> np.ndarray:
-        """The smallest s² that is kept."""
-        return np.take_along_axis(self.factors.gains, self.parameters - 1, axis=1)
+        """The smallest s² that is kept, or well above the largest if none is."""
+        gains = self.factors.gains
+        return self._at_ranks(np.concatenate([100 * gains[:, :1], gains], axis=1))
 
     @cached_property
     def residual(self) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .checks import check_per_line, non_negative
 from .least_squares import solve_by_qr
-from .rules import BIC, Rule
+from .rules import BIC, Bound, Rule
 from .solution import Solution
 from .system import System
 from .truncation import TruncationFamily
@@ -72,7 +72,10 @@ class TSVD(Tuned):
         return super().bind(system)
 
     def factor(self, system: System) -> TruncationFamily:
-        return TruncationFamily(system, self.condition)
+        # One line is too little to show that there is no source at all, but a pool of them is not.
+        rule = self.parameter
+        may_silence = isinstance(rule, Bound) or (isinstance(rule, Rule) and rule.pool > 1)
+        return TruncationFamily(system, self.condition, least_rank=0 if may_silence else 1)
 
     def _given(self, system: System) -> np.ndarray:
         return system.per_line(min(system.shape[1:3]) if self.parameter is None else self.parameter)

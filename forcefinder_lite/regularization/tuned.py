@@ -11,6 +11,7 @@ import numpy as np
 
 from .blocks import map_lines, place
 from .checks import check_per_line, non_negative
+from .neighbours import tones
 from .path import Family, at
 from .regularizer import Regularizer
 from .rules import Curve, Evidence, Rule, as_rule
@@ -72,7 +73,8 @@ class Tuned(Regularizer):
         path = self.factor(system[line : line + 1]).path()
         rule, score = self.bind(system).parameter, None
         if isinstance(rule, Rule) and _pools(rule, system):
-            score = self._pooled_scores(rule, rule.informed(system), line, line + 1)[1][0]
+            loud = tones(system, rule.pool // 2)
+            score = self._pooled_scores(rule, rule.informed(system), loud, line, line + 1)[1][0]
         elif isinstance(rule, Rule):
             score = rule.score(path)[0]
         norms = np.sqrt(path.residual[0]), np.sqrt(path.norm[0])
@@ -110,15 +112,16 @@ class Tuned(Regularizer):
 
     def _choose_pooled(self, rule: Rule, system: System) -> np.ndarray:
         chosen, stretch = np.zeros(len(system)), max(_POOLED_STRETCH, 8 * rule.pool)
+        loud = tones(system, rule.pool // 2)
         for start in range(0, len(system), stretch):
             stop = min(start + stretch, len(system))
             if system.usable[start:stop].any():
-                parameters, scores = self._pooled_scores(rule, system, start, stop)
+                parameters, scores = self._pooled_scores(rule, system, loud, start, stop)
                 chosen[start:stop] = at(parameters, rule.pick(scores))
         return chosen
 
     def _pooled_scores(
-        self, rule: Rule, system: System, start: int, stop: int
+        self, rule: Rule, system: System, loud: np.ndarray, start: int, stop: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """The candidates and pooled scores of the lines from `start` to `stop`."""
         from .rules.pooling import pool_scores
@@ -131,7 +134,10 @@ class Tuned(Regularizer):
         first = system.usable.argmax()
         sample = self.factor(system[first : first + 1]).path()
         levels -= np.log(sample.strength[0, 0]) + _OFF_LATTICE
-        pool_scores(scores, levels, np.array(system.usable[window]), reach, sample.continuous)
+        # Tones need far less regularization than the lines between them, which would outvote them.
+        for alike in loud[window], (system.usable & ~loud)[window]:
+            if alike.any():
+                pool_scores(scores, levels, alike, reach, sample.continuous)
         inner = slice(start - window.start, stop - window.start)
         return parameters[inner], scores[inner]
 

@@ -150,7 +150,7 @@ def test_l_curve_leaves_well_posed_lines_alone(random_problem, shape, solver, op
     assert max(estimate.training_error.values()) < 0.01
 
 
-def test_pooling_averages_the_score_at_equal_lambda(random_problem):
+def test_pooling_adds_the_score_at_equal_lambda(random_problem):
     frfs, responses, frequencies, _ = random_problem(lines=9)
     spr = ffl.SPR(frfs * np.linspace(1, 3, 9)[:, None, None], responses, frequencies)
     pooled, alone = spr.tikhonov(ffl.GCV(pool=5)).curve(4), spr.tikhonov("gcv")
@@ -158,7 +158,7 @@ def test_pooling_averages_the_score_at_equal_lambda(random_problem):
     scores = [
         np.interp(np.log(pooled.parameters), np.log(c.parameters), c.score) for c in neighbours
     ]
-    assert_allclose(pooled.score, np.mean(scores, axis=0), atol=0.03)
+    assert_allclose(pooled.score, np.sum(scores, axis=0), atol=0.15)
     assert pooled.chosen == pooled.parameters[pooled.score.argmin()]
 
 
@@ -185,3 +185,23 @@ def test_defaults_hold_with_few_spare_responses(random_problem, solver, shape):
     frfs, responses, frequencies, truth = random_problem(*shape, lines=600, condition=1e5)
     sources = getattr(ffl.SPR(frfs, responses, frequencies), solver)().sources
     assert np.linalg.norm(sources - truth) < 1.2 * np.linalg.norm(truth)
+
+
+@pytest.mark.parametrize("solver", ["tsvd", "tikhonov", "elastic_net"])
+@pytest.mark.parametrize("shape", [(8, 3), (4, 4)])
+def test_silent_lines_do_not_outvote_tones(random_problem, solver, shape):
+    frfs, responses, frequencies, truth = random_problem(*shape, lines=400, condition=10)
+    silent = np.arange(400) % 50 != 20
+    responses[silent] -= (frfs @ truth[..., None])[silent, :, 0]
+    sources = getattr(ffl.SPR(frfs, responses, frequencies), solver)().sources.values
+    assert np.linalg.norm((sources - truth)[~silent]) < 0.15 * np.linalg.norm(truth[~silent])
+    assert np.linalg.norm(sources[silent]) < 0.1 * np.linalg.norm(truth[~silent])
+
+
+@pytest.mark.parametrize("solver", ["tsvd", "tikhonov", "elastic_net"])
+def test_lines_of_pure_noise_give_no_large_sources(random_problem, solver):
+    frfs, responses, frequencies, truth = random_problem(lines=400, condition=10)
+    roll_off = np.minimum(frequencies / 600, 1)[:, None] ** 2 / 3  # as accelerations do near 0 Hz
+    responses += (roll_off - 1) * (frfs @ truth[..., None])[..., 0]
+    spr = ffl.SPR(roll_off[..., None] * frfs, responses, frequencies)
+    assert np.abs(getattr(spr, solver)().sources).max() < 2 * np.abs(truth).max()

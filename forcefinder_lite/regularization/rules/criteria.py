@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..neighbours import running_mean
 from ..noise import noise_variance
 from ..path import Path
 from ..system import System, power
-from .rule import Rule, log
+from .rule import Rule, log, strongest_within
 
 _SIGNIFICANT = 9.0  # in −2 log likelihood: three standard deviations
 _STEADY_DRAWS = 32  # real numbers behind a noise level that is good to a quarter
@@ -37,7 +38,7 @@ class Evidence(Rule):
 
     def pick(self, scores: np.ndarray) -> np.ndarray:
         # On a clean square problem the evidence is nearly flat, and chance would set λ.
-        no_sign_of_noise = (scores[:, 0] - scores.min(axis=1)) * self.pool < _SIGNIFICANT
+        no_sign_of_noise = scores[:, 0] - scores.min(axis=1) < _SIGNIFICANT
         return np.where(no_sign_of_noise & (self.pool > 1), 0, super().pick(scores))
 
 
@@ -54,12 +55,8 @@ class _InformationCriterion(Rule):
             return system
         # With few spare responses, a line's own estimate may be near zero, and outvote the pool.
         reach = int(_STEADY_DRAWS / (system.draws * (responses - sources)) / 2)
-        window, centred = np.ones(2 * reach + 1), slice(reach, reach + len(system))
-        total = np.convolve(np.where(system.usable, system.noise_variance, 0), window)[centred]
-        count = np.maximum(np.convolve(system.usable, window)[centred], 1)
-        return replace(
-            system, noise=np.broadcast_to(np.sqrt(total / count)[:, None], system.shape[:2])
-        )
+        std = np.sqrt(running_mean(system.noise_variance, system.usable, reach))
+        return replace(system, noise=np.broadcast_to(std[:, None], system.shape[:2]))
 
     def score(self, path: Path) -> np.ndarray:
         # The noise level is held along the path, or an exact fit would be infinitely likely.
@@ -76,6 +73,12 @@ class _InformationCriterion(Rule):
         misfit = system.draws * excess / np.maximum(noise_power, round_off)[:, None]
         observations, unknowns = system.draws * responses, system.draws * (responses - path.spare)
         return np.minimum(misfit, _HOPELESS * observations) + self._cost(unknowns, observations)
+
+    def pick(self, scores: np.ndarray) -> np.ndarray:
+        if self.pool == 1:
+            return super().pick(scores)
+        # A tone is pooled with few other lines or none, and must not fit noise by chance.
+        return strongest_within(scores, _SIGNIFICANT)
 
     @abstractmethod
     def _cost(self, unknowns: np.ndarray, observations: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Averaging scores over neighbouring lines, at equal strength of regularization.
+"""Adding scores over neighbouring lines, at equal strength of regularization.
 
 Each line has candidates of its own, so the scores meet on a lattice of log strength.
 """
@@ -13,7 +13,7 @@ _STEP = 0.25
 def pool_scores(
     scores: np.ndarray, levels: np.ndarray, usable: np.ndarray, reach: int, continuous: bool
 ) -> None:
-    """Replace ``scores[line, candidate]`` by their mean over the usable lines within `reach`.
+    """Replace ``scores[line, candidate]`` by their sum over the usable lines within `reach`.
 
     `levels` is the log strength of the candidates, from an origin that all lines share. On a path
     that is not `continuous`, a candidate stands for every strength down to the one before it.
@@ -34,15 +34,13 @@ def _pool(
 ) -> None:
     lines = len(scores)
     window = np.zeros((min(2 * reach + 1, lines), len(lattice)))
-    total, count = np.zeros(len(lattice)), 0
+    total = np.zeros(len(lattice))
     for entering in range(lines + reach):
         leaving, centre = entering - 2 * reach - 1, entering - reach
         if leaving >= 0 and usable[leaving]:
-            count -= 1
             for point in range(len(lattice)):
                 total[point] -= window[leaving % len(window), point]
         if entering < lines and usable[entering]:
-            count += 1
             row = window[entering % len(window)]
             _make_finite(scores[entering])
             _interpolate(lattice, levels[entering], scores[entering], continuous, row)
@@ -53,8 +51,6 @@ def _pool(
                 _interpolate(levels[centre], lattice, total, continuous, scores[centre])
             else:
                 _take_best_of_step(levels[centre], lattice, total, scores[centre])
-            for candidate in range(scores.shape[1]):
-                scores[centre, candidate] /= count
 
 
 @subroutine

@@ -21,8 +21,9 @@ class Rule(ABC):
     Parameters
     ----------
     pool
-        Average the score over this many lines, centred on each line, before picking. That
-        steadies the choice where noise and sources change slowly with frequency.
+        Add the score up over this many lines, centred on each line, before picking. That
+        steadies the choice where noise and sources change slowly with frequency. Tones are
+        pooled apart from the lines between them.
     """
 
     pool: int = 1
@@ -75,6 +76,12 @@ class Curve:
     residual_norm: np.ndarray
     source_norm: np.ndarray
     chosen: float
+
+
+def strongest_within(scores: np.ndarray, margin: float) -> np.ndarray:
+    """[line]: the most regularized candidate whose score is within `margin` of the best."""
+    plausible = scores - scores.min(axis=1, keepdims=True) < margin
+    return scores.shape[1] - 1 - plausible[:, ::-1].argmax(axis=1)
 
 
 def log(values: np.ndarray) -> np.ndarray:

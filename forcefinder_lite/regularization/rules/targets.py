@@ -85,14 +85,6 @@ class Bound(_Target):
     def pick(self, scores: np.ndarray) -> np.ndarray:
         return np.minimum(np.count_nonzero(scores < 0, axis=1), scores.shape[1] - 1)
 
-    def solve(self, family: Family) -> Solution:
-        solution = super().solve(family)
-        path = family.path(solution.parameter[:, None])
-        if path.continuous:
-            return solution
-        # A discrete path ends at rank one, which may still be too much.
-        return family.solve(solution.parameter * (self.score(path)[:, 0] >= 0))
-
     def _target(self, path: Path) -> np.ndarray:
         return path.system.per_line(self.tau)[:, None]
 
