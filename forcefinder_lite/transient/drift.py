@@ -17,7 +17,7 @@ _STEEP = 5.0  # the FRFs are this much weaker at the foot of the band than they 
 _HELPFUL = 0.2  # the share of the slow sources that swells may leave
 _FITS = 3
 _STRETCHES, _LONGEST_STRETCH = 4, 4096  # whose means must agree on an offset; samples
-_STEADY = 5.0  # an offset is this much larger than the scatter of those means
+_STEADY = 5.0  # a real offset, or static FRF, is this much larger than its scatter
 _NEIGHBOURS = np.hanning(17)
 
 
@@ -26,7 +26,8 @@ def sensor_offsets(grid: Grid) -> np.ndarray:
     bias. Left in, they would become steps at the ends of the record."""
     values = grid.spr.responses.values
     length = min(len(values) // _STRETCHES, _LONGEST_STRETCH)
-    has_statics = grid.lines.start == 0 and grid.matrices[0].any()
+    doubt = 0 if grid.frf.std is None else _STEADY * grid.frf.std[0]
+    has_statics = grid.lines.start == 0 and (np.abs(grid.frf.values[0]) > doubt).any()
     if length < _SHORTEST_SWELL or has_statics:
         return np.zeros(values.shape[1])
     window = np.hanning(length) ** 2

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -83,6 +85,15 @@ def test_noisy_and_biased_accelerometers_cause_no_drift(plate, bias):
     assert estimate.validation_error["101Z+"] < 0.05
     sizes = np.abs(np.fft.rfft(estimate.sources.values, axis=0))
     assert sizes[:40].max() < 0.1 * sizes.max()  # the forces have nothing below 10 Hz
+
+
+def test_a_static_frf_that_is_only_scatter_does_not_explain_a_bias(plate):
+    case = plate(np.ones(4000))
+    values, std = case.frf.values.copy(), np.zeros(case.frf.shape)
+    values[0] = std[0] = np.abs(values[100])
+    frf, biased = replace(case.frf, values=values, std=std), case.record.values + 1
+    found = ffl.SPR(frf, case.record.replace(values=biased)).tikhonov(1e-3).sources
+    np.testing.assert_allclose(found, ffl.SPR(frf, case.record).tikhonov(1e-3).sources, atol=1e-3)
 
 
 def tones(response, snr_db=None):
