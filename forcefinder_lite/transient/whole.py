@@ -20,6 +20,7 @@ from .split import Split
 
 _MOST_PASSES = 6
 _PROGRESS = 0.3  # a pass that leaves more than this share of the misfit is the last
+_SETBACK = 10  # a pass that multiplies the misfit by more is thrown away
 
 
 def solve_whole(
@@ -34,8 +35,10 @@ def solve_whole(
     problem, misfit = _averaged(grid, partial(grid.frame_spectra, record.read)), np.inf
     passes = count(1)
     while True:
-        learned = grid.solve(problem, regularizer)
-        misfit, before = misfit_of(grid, learned), misfit
+        latest = grid.solve(problem, regularizer)
+        misfit, before = misfit_of(grid, latest), misfit
+        if not misfit > _SETBACK * before:
+            learned = latest
         sources = apply_inverse(grid, record, learned, grid.inverse(learned))
         if misfit < EXACT or misfit > _PROGRESS * before or next(passes) == _MOST_PASSES:
             return learned, sources

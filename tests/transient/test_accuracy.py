@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import forcefinder_lite as ffl
 from forcefinder_lite import structures
 from forcefinder_lite.data import filtering
+from forcefinder_lite.transient.grid import Grid
 
 PULSE = np.exp(-(((np.arange(3001) - 1000) / 150) ** 2))
 
@@ -31,6 +32,13 @@ def test_windows_do_not_look_like_noise(plate, regularizer):
 def test_frfs_on_part_of_the_band_or_on_other_lines(plate, frequencies):
     case = plate(PULSE, frequencies)
     assert case.error(case.spr().pinv()) < 1e-4
+
+
+def test_a_pass_that_fits_far_worse_is_thrown_away(fir, burst, monkeypatch):
+    solve, parameters = Grid.solve, iter([1e-3, 1e-3, 1e3])
+    monkeypatch.setattr(Grid, "solve", lambda *a: solve(*a[:2], ffl.Tikhonov(next(parameters))))
+    case = fir(burst())
+    assert case.error(case.spr().tikhonov()) < 1e-3
 
 
 def test_frfs_on_uneven_lines(plate):
