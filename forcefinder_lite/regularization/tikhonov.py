@@ -58,6 +58,3 @@ class Tikhonov(Tuned):
             return super().solve_at(block, parameter)
         ridge = parameter.astype(float)
         return solve_by_qr(block, ridge, ridge, super().solve_at)
-
-    def inverse(self, system: System, solution: Solution, lines: slice) -> np.ndarray:
-        return self.factor(system[lines]).inverse(solution.parameter[lines])

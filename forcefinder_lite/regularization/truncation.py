@@ -29,9 +29,6 @@ class TruncationFamily(Family):
         rank = np.minimum(parameter, self.full_rank).astype(int)
         return Solution.exact(self.factors.sources(self._filters(rank)), rank)
 
-    def inverse(self, parameter: np.ndarray) -> np.ndarray:
-        return self.factors.inverse(self._filters(np.minimum(parameter, self.full_rank)))
-
     def _filters(self, rank: np.ndarray) -> np.ndarray:
         return np.arange(self.factors.gains.shape[1]) < rank[:, None]
 

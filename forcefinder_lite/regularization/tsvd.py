@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .blocks import place
 from .checks import check_per_line, non_negative
 from .least_squares import solve_by_qr
 from .rules import BIC, Bound, Rule
@@ -83,8 +84,19 @@ class TSVD(Tuned):
     def line_bytes(self, system: System) -> int:
         return 5 * system.line_bytes
 
-    def inverse(self, system: System, solution: Solution, lines: slice) -> np.ndarray:
-        return self.factor(system[lines]).inverse(solution.parameter[lines])
+    def solve_at(self, block: System, parameter: np.ndarray) -> Solution:
+        if block.decomposition or self.condition is not None:
+            return super().solve_at(block, parameter)
+        whole = parameter == min(block.shape[1:3])
+        if whole.all():
+            return solve_by_qr(block, np.zeros(len(block)), parameter.astype(int), super().solve_at)
+        if not whole.any():
+            return super().solve_at(block, parameter)
+        joined: Any = None
+        for lines in whole, ~whole:
+            part = self.solve_at(block[lines], parameter[lines])
+            joined = place(part.arrays(), joined, lines, len(block))
+        return Solution(*joined)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +106,3 @@ class PseudoInverse(TSVD):
     @property
     def _keeps_all_by_default(self) -> bool:
         return True
-
-    def solve_at(self, block: System, parameter: np.ndarray) -> Solution:
-        if block.decomposition:
-            return super().solve_at(block, parameter)
-        return solve_by_qr(block, np.zeros(len(block)), parameter, super().solve_at)

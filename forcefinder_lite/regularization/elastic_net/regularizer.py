@@ -67,7 +67,7 @@ class ElasticNet(Tuned):
         _, responses, sources, columns = system.shape
         # Cross-validation solves a path for each fold. Its smaller blocks keep Ctrl-C prompt.
         refits = isinstance(self.parameter, KFold | LeaveOneOut)
-        held = (sources + 2 * responses * refits) * columns
+        held = sources * columns * max(1, refits * responses * sources // 64)
         return super().line_bytes(system) + _PATH_BYTES * held
 
     def curve(self, system: System, solution: Solution, line: int) -> Curve:
