@@ -45,4 +45,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with ffl.settings(progress=False):
+        main()

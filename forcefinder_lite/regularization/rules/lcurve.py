@@ -50,7 +50,7 @@ class LCurve(Rule):
 
         residual, norm = _log_norm(path.residual), _log_norm(path.norm)
         x = residual if self.x_axis == "residual" else log(path.strength) / 2
-        height, on_leg = _steep_leg(path, residual + norm)
+        height, on_leg = _steep_leg(path, residual, norm)
         above_foot = height - height.min(axis=1, keepdims=True, where=on_leg, initial=1e3)
         eligible = on_leg & (above_foot < _NEAR_FOOT)
 
@@ -73,17 +73,22 @@ def _log_norm(squares: np.ndarray) -> np.ndarray:
     return np.maximum(log(squares / largest) / 2, _ROUND_OFF)
 
 
-def _steep_leg(path: Path, log_product: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _steep_leg(path: Path, residual: np.ndarray, norm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The height of each point across the diagonal, and whether a steep leg rises above it.
 
     Every path ends in a plunge, as the sources shrink to zero. Dividing their norm by the share
     of the responses that they explain levels that plunge, so that it is not taken for the leg.
     """
     explained = 1 - path.residual / power(path.system.columns).sum(axis=1, keepdims=True)
-    height = log_product - np.log(np.maximum(explained, _NOTHING_EXPLAINED))
+    height = residual + norm - np.log(np.maximum(explained, _NOTHING_EXPLAINED))
+    peaks = height.copy()
+    if not path.continuous:
+        # A step can hide a whole leg. Halfway, half of its norm and half of its residual stand.
+        halfway = height[:, :-1] + np.diff(residual, axis=1) - np.log(4)
+        peaks[:, 1:] = np.fmax(peaks[:, 1:], halfway)
     # The leg rises to least squares, unless the residual goes on from its top to zero.
     fits_exactly = path.spare[:, :1] < 0.5
-    top = np.where(fits_exactly, np.maximum.accumulate(height, axis=1), height[:, :1])
+    top = np.where(fits_exactly, np.maximum.accumulate(peaks, axis=1), height[:, :1])
     return height, (top - height > _STEEP_LEG) & (explained > _NOTHING_EXPLAINED)
 
 
