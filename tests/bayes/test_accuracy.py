@@ -89,7 +89,11 @@ def test_known_noise_and_frf_error_help_where_lines_are_few(simulate, gaussian):
 def test_noise_free_data_give_the_exact_sources(gaussian, simulate, sensors, smooth):
     case = simulate(sensors, 3, lines=200)
     poles = 0.05 / (np.linspace(0, 1, 200)[:, None, None] - 0.4 + 0.03j)
-    frfs = np.eye(sensors, 3) + poles * gaussian(1, sensors, 1) * gaussian(2, 1, 3)
+    frfs = (
+        np.eye(sensors, 3)
+        + 0.1 * gaussian(3, sensors, 3)
+        + poles * gaussian(1, sensors, 1) * gaussian(2, 1, 3)
+    )
     truth = case.levels + 0j if smooth else case.truth
     case = case.changed(frfs=frfs, truth=truth, responses=(frfs @ truth[..., None])[..., 0])
     assert case.error(case.solve()[0]) < 1e-6

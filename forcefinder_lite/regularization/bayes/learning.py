@@ -6,7 +6,7 @@ import numpy as np
 
 from .band import Band, squared
 from .frf_faults import allow_shift, smooth_frfs
-from .lone_impact import focus_on_lone_impact, overlooks_lone_impact
+from .lone_impact import LoneImpact, find_lone_impact
 from .model import Model
 from .pattern_fit import refit_pattern
 from .pattern_search import add_pattern, find_pattern
@@ -85,10 +85,11 @@ def _with_pattern(model: Model) -> Model | None:
     if (pattern := find_pattern(model)) is None:
         return None
     richer, doubt = _fit_pattern(model, pattern, wary=False)
-    if pattern.is_pulse and (doubt > 0.5 or _hides_bias(richer)):
+    lone = find_lone_impact(model, pattern) if pattern.is_pulse else None
+    if pattern.is_pulse and (doubt > 0.5 or _hides_bias(richer, lone)):
         # Start afresh, since that fit has followed the bias. Keep only the delays it is sure of.
         pattern.adopt_delays(richer.patterns[0])
-        richer, _ = _fit_pattern(model, pattern, wary=True)
+        richer, _ = _fit_pattern(model, pattern, wary=True, lone=lone)
         if richer.noise.bias:  # its noise is set high on purpose: the evidence cannot judge it
             return richer
     # Flaws of the FRFs also look like a faint pattern, and most of all when they have shifted.
@@ -97,25 +98,27 @@ def _with_pattern(model: Model) -> Model | None:
     return richer if model.cost() - richer.cost() > price else None
 
 
-def _hides_bias(model: Model) -> bool:
+def _hides_bias(model: Model, lone: LoneImpact | None) -> bool:
     """Spare sources leave no residual to judge. Bias then shows as a restless or crowded pulse."""
     pulse = model.patterns[0]
     wanders = pulse.drift * (pulse.knots.count - 1) > _WANDERING
-    return model.noise.spare_sensors < 0 and (wanders or overlooks_lone_impact(model))
+    return model.noise.spare_sensors < 0 and (wanders or bool(lone and not lone.agrees_with(pulse)))
 
 
-def _fit_pattern(model: Model, pattern: Pattern, wary: bool) -> tuple[Model, float]:
+def _fit_pattern(
+    model: Model, pattern: Pattern, wary: bool, lone: LoneImpact | None = None
+) -> tuple[Model, float]:
     """A copy of the model with this pattern, and the doubt about the FRFs that remains."""
     model, pattern = model.copy(), deepcopy(pattern)
     add_pattern(model, pattern)
+    if lone:
+        lone.impose(model)
     for done in range(1, _WARY_REFITS + 1):
         before = model.estimate
         doubt = max(refit_pattern(model, which, wary) for which in range(len(model.patterns)))
         _iterate(model, 2, 2)
-        if done == _REFITS // 3 and model.noise.bias:
-            focus_on_lone_impact(model)
         still = _power(model, model.estimate - before) < _STILL * _power(model, before)
-        if done >= 2 * _REFITS // 3 and pattern.level_is_fixed:
+        if lone and done >= _REFITS // 2:
             break
         if not wary and (done >= _REFITS or (done >= _REFITS // 2 and still)):
             break

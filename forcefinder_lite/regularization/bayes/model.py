@@ -105,6 +105,7 @@ class Model:
         fit = self.fit(weights)
         draws, hurry = self.band.draws / self.memory, self.steps >= _WARM_UP
         self._update_sources(weights, fit, draws, hurry)
+        noise_is_falling = fit.misfit.sum() < fit.free.sum() / 2
         if not self.noiseless:  # the sources have the first claim on a tone
             self.noise.update(fit, draws, hurry, seek_tones=self.steps > 2 * _WARM_UP)
 
@@ -116,7 +117,8 @@ class Model:
         moved, power = (squared(x).sum(axis=2) @ unit for x in (estimate - self.estimate, estimate))
         movement = moved / (unsure @ unit)
         # The less the data determine, the more the steps creep, and the smaller they must get.
-        self.settled = np.minimum(movement, 1).mean() <= _SETTLED * determined.mean() ** 3
+        still = np.minimum(movement, 1).mean() <= _SETTLED * determined.mean() ** 3
+        self.settled = bool(still and not noise_is_falling)
         self.restless = (movement > 1) & (moved > _NOTICEABLE * (power + power.mean()))
         self.estimate = estimate
         self.steps += 1
