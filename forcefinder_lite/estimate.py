@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,8 @@ from .data.frequencies import match_lines, nearest_lines
 from .data.unseen import with_unseen_power
 from .diagnostics import Diagnostics, diagnose
 from .problem import Problem
+from .propagation import map_covariance, physical_inverse, response_variance, source_variance
 from .regularization import Curve, Regularizer, Solution, System, Tuned
-from .regularization.blocks import map_lines
 from .regularization.cached import cached_property
 from .regularization.pooled_noise import with_noise
 from .summary import as_html, as_text
@@ -115,13 +114,13 @@ class Estimate:
         """[line, channel, column or 1]: the expected ``|error|²`` in one measurement of the
         sources, or of the responses that they cause through `frfs`."""
         if frfs is None:
-            return self._map_covariance(_source_variance)
+            return self._map_covariance(source_variance)
         basis = self.spectral.coordinates[1]
         if self.spr.is_transformed(frfs):
             basis = replace(basis, matrix=None)
         frfs = frfs.for_sources(self._sources_of(frfs))
         lines = match_lines(frfs.frequencies, self.frequencies, "the sources")
-        return self._map_covariance(_response_variance, frfs.values[lines], basis=basis)
+        return self._map_covariance(response_variance, frfs.values[lines], basis=basis)
 
     def covariance(self) -> np.ndarray:
         """``E[e eᴴ]`` of the error in the sources: [line, source, source], or with load cases
@@ -148,10 +147,12 @@ class Estimate:
     def inverse(self) -> FRF:
         """The matrices that turned the training responses into the physical sources."""
         problem = self.spectral
-        function = partial(_inverse, self.regularizer)
-        arguments = problem.system, self.solution, *problem.coordinates
         return FRF(
-            sealed(map_lines(function, *arguments, line_bytes=6 * problem.system.line_bytes)),
+            sealed(
+                physical_inverse(
+                    self.regularizer, problem.system, self.solution, *problem.coordinates
+                )
+            ),
             self.frequencies,
             responses=problem.frfs.sources,
             sources=problem.training_dofs,
@@ -242,47 +243,5 @@ class Estimate:
     def _map_covariance(
         self, reduce: Any, *arrays: np.ndarray, basis: Coordinates | None = None
     ) -> np.ndarray:
-        system, coordinates = self._system, basis or self.spectral.coordinates[1]
-        function = partial(_reduced_covariance, self.regularizer, reduce)
-        _, _, sources, columns = system.shape
-        line_bytes = 6 * system.line_bytes + 16 * columns * sources**2
-        result = map_lines(
-            function, system, self.solution, coordinates, *arrays, line_bytes=line_bytes
-        )
-        result[system.missing] = np.nan
-        return result
-
-
-def _reduced_covariance(
-    regularizer: Regularizer,
-    reduce: Any,
-    block: System,
-    solution: Solution,
-    coordinates: Coordinates,
-    *arrays: np.ndarray,
-) -> np.ndarray:
-    covariance = regularizer.covariance(block, solution, slice(None))
-    if coordinates.matrix is not None or coordinates.weights is not None:
-        basis = coordinates.back(np.eye(block.shape[2])[None])[:, None]
-        covariance = basis @ covariance @ basis.conj().mT
-    return reduce(covariance, *arrays)
-
-
-def _source_variance(covariance: np.ndarray) -> np.ndarray:
-    return np.abs(covariance.diagonal(axis1=2, axis2=3)).mT
-
-
-def _response_variance(covariance: np.ndarray, matrices: np.ndarray) -> np.ndarray:
-    with np.errstate(invalid="ignore"):  # missing lines may hold infinities
-        return np.abs(np.vecdot(matrices[:, None], matrices[:, None] @ covariance)).mT
-
-
-def _inverse(
-    regularizer: Regularizer,
-    block: System,
-    solution: Solution,
-    responses: Coordinates,
-    sources: Coordinates,
-) -> np.ndarray:
-    inverse = responses.back(sources.back(regularizer.inverse(block, solution, slice(None))).mT).mT
-    return np.where(block.missing[:, None, None], np.nan, inverse)
+        basis = basis or self.spectral.coordinates[1]
+        return map_covariance(reduce, self.regularizer, self._system, self.solution, basis, *arrays)
