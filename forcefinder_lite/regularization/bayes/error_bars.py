@@ -28,7 +28,8 @@ def covariance(
     patterns = weights.patterns * np.sqrt(weights.strengths)[:, None]
     if spurious is not None:  # scatter in the FRFs looks like information, and is none
         spread = missed * weights.independent[:, None] + missed @ patterns @ adjoint(patterns)
-        missed = missed + spread * spurious[:, None]
+        leak = spread * spurious[:, None]
+        missed = missed + leak * _restraint(leak * np.sqrt(weights.power)[:, None], weights.power)
     parts = [
         missed * np.sqrt(leeway * weights.independent)[:, None],
         missed @ np.concatenate([patterns, *shape_errors], axis=2),
@@ -36,9 +37,15 @@ def covariance(
     ]
     if slopes is not None:
         shift = np.sqrt(_HIDDEN_SHIFT * weights.shift * weights.power)
-        parts.append(gain @ slopes * shift[:, None])
+        moved = gain @ slopes * shift[:, None]
+        parts.append(moved * _restraint(moved, weights.power))
     root = np.concatenate(parts, axis=2)
     return root @ adjoint(root)
+
+
+def _restraint(root: np.ndarray, power: np.ndarray) -> np.ndarray:
+    """[line, source, 1]: factors that keep a first-order error below the source's own power."""
+    return np.sqrt(power / np.maximum(squared(root).sum(axis=2), power))[..., None]
 
 
 def packed_covariance(model: Model, weights: Weights, fit: Fit) -> np.ndarray:
