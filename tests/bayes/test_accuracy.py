@@ -97,3 +97,10 @@ def test_noise_free_data_give_the_exact_sources(gaussian, simulate, sensors, smo
     truth = case.levels + 0j if smooth else case.truth
     case = case.changed(frfs=frfs, truth=truth, responses=(frfs @ truth[..., None])[..., 0])
     assert case.error(case.solve()[0]) < 1e-6
+
+
+def test_error_bars_stay_bounded_where_the_frfs_are_only_scatter(simulate, gaussian):
+    case = simulate(7, 3, snr_db=60)
+    case = case.changed(frfs=case.frfs + 0.2 * case.frfs.std() * gaussian(1, *case.frfs.shape))
+    _, std, _ = case.solve()
+    assert std.max() < 10 * case.levels.max()

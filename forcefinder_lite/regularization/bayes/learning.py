@@ -43,7 +43,9 @@ def learn(band: Band) -> Model:
             break
         model = richer
     _iterate(model, 0, 4 if model.patterns else _MAX_STEPS)
-    return model
+    if model.settled or model.patterns or model.noise.spare_sensors <= 0:
+        return model
+    return _without_noise(model, stuck=True) or model
 
 
 def _iterate(model: Model, least: int, most: int) -> None:
@@ -53,14 +55,18 @@ def _iterate(model: Model, least: int, most: int) -> None:
         model.step()
 
 
-def _without_noise(model: Model) -> Model | None:
-    """A model of a square system with no noise, if that explains the data as well.
+def _without_noise(model: Model, stuck: bool = False) -> Model | None:
+    """A model with no noise, if that explains the data as well.
 
     Without spare sensors, clean data only bound the noise from above. Too much of it would bias
-    the sources, and too little costs next to nothing, so it has to earn its place.
+    the sources, and too little costs next to nothing, so it has to earn its place. With spare
+    sensors the noise falls by itself, unless learning is `stuck`.
     """
     band = model.band
-    if model.noise.spare_sensors or band.noise_variance is not None or band.frf_std is not None:
+    spare = model.noise.spare_sensors
+    if spare < 0 or (spare > 0 and not stuck):
+        return None
+    if band.noise_variance is not None or band.frf_std is not None:
         return None
     quiet = Model(band, noiseless=True)
     quiet.noise.dead = model.noise.dead
