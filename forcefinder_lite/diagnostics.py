@@ -70,6 +70,6 @@ def _diagnose_block(
     determined = solution.learned.get("determined")
     noise = np.asarray(solution.learned.get("noise", block.noise))
     if determined is None:
-        inverse = regularizer.inverse(block, solution, slice(None))
+        inverse = regularizer.inverse(block, solution)
         determined = np.einsum("lsr,lrs->ls", inverse, block.matrices).real
     return np.linalg.svdvals(block.matrices), determined, noise

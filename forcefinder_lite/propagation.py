@@ -41,7 +41,7 @@ def _reduced_covariance(
     coordinates: Coordinates,
     *arrays: np.ndarray,
 ) -> np.ndarray:
-    covariance = regularizer.covariance(block, solution, slice(None))
+    covariance = regularizer.covariance(block, solution)
     if coordinates.matrix is not None or coordinates.weights is not None:
         basis = coordinates.back(np.eye(block.shape[2])[None])[:, None]
         covariance = basis @ covariance @ basis.conj().mT
@@ -64,5 +64,5 @@ def _inverse(
     responses: Coordinates,
     sources: Coordinates,
 ) -> np.ndarray:
-    inverse = responses.back(sources.back(regularizer.inverse(block, solution, slice(None))).mT).mT
+    inverse = responses.back(sources.back(regularizer.inverse(block, solution)).mT).mT
     return np.where(block.missing[:, None, None], np.nan, inverse)

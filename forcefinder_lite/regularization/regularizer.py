@@ -31,15 +31,14 @@ class Regularizer(ABC):
         """Solve the usable lines. What stands at the others is overwritten."""
 
     @abstractmethod
-    def inverse(self, system: System, solution: Solution, lines: slice) -> np.ndarray:
+    def inverse(self, block: System, solution: Solution) -> np.ndarray:
         """[line, source, response]: the matrices that turn these columns into these sources."""
 
-    def covariance(self, system: System, solution: Solution, lines: slice) -> np.ndarray:
+    def covariance(self, block: System, solution: Solution) -> np.ndarray:
         """[line, column or 1, source, source]: of the error in the sources of one measurement.
 
         Unless a regularizer knows better, this is the known noise that passes through `inverse`.
         """
-        block = system.block(lines)
         assert block.noise is not None
-        spread = self.inverse(system, solution, lines) * block.noise[:, None, :]
+        spread = self.inverse(block, solution) * block.noise[:, None, :]
         return (spread @ adjoint(spread))[:, None]

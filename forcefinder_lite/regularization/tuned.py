@@ -51,12 +51,11 @@ class Tuned(Regularizer):
         """Solve a block for just one ``parameter[line]``."""
         return self.factor(block).solve(parameter)
 
-    def inverse(self, system: System, solution: Solution, lines: slice) -> np.ndarray:
+    def inverse(self, block: System, solution: Solution) -> np.ndarray:
         """The solution for unit responses. A regularizer that is not linear has its own way."""
-        block = system[lines]
         size = block.shape[1]
         units = np.broadcast_to(np.eye(size, dtype=block.dtype), (len(block), size, size))
-        parameter = np.nan_to_num(solution.parameter[lines])
+        parameter = np.nan_to_num(solution.parameter)
         return self.solve_at(replace(block, columns=units), parameter).sources
 
     def choose(self, family: Family) -> np.ndarray:

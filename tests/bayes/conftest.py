@@ -35,7 +35,7 @@ class Case:
         """The sources, their standard deviations and the solution."""
         system = System(self.frfs, self.responses[..., None], self.frequencies, **known)
         solution = ffl.Bayes().solve(system)
-        covariance = ffl.Bayes().covariance(system, solution, slice(None))[:, 0]
+        covariance = ffl.Bayes().covariance(system[:], solution)[:, 0]
         return solution.sources[..., 0], np.sqrt(np.einsum("lii->li", covariance).real), solution
 
     def error(self, sources):

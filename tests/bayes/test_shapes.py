@@ -11,15 +11,13 @@ from hypothesis import strategies as st
 import forcefinder_lite as ffl
 from forcefinder_lite.regularization import System
 
-ALL = slice(None)
-
 
 def test_a_few_load_cases_are_each_solved_as_if_alone(varied):
     first, second = varied["random"], varied["impact"]
     columns = np.stack([first.responses, 0 * first.responses, 1e3 * second.responses], axis=2)
     system = System(first.frfs, columns, first.frequencies)
     solution = ffl.Bayes().solve(system)
-    covariance = ffl.Bayes().covariance(system, solution, ALL)
+    covariance = ffl.Bayes().covariance(system[:], solution)
     std = np.sqrt(np.einsum("lcii->lic", covariance).real)
     for column, case, scale in [(0, first, 1), (2, second, 1e3)]:
         alone, alone_std, _ = case.solve()
@@ -61,10 +59,10 @@ def test_the_inverse_turns_the_responses_into_the_sources_on_any_block(varied, k
     case, lines = varied[kind], slice(30, 70)
     system = System(case.frfs, case.responses[..., None], case.frequencies)
     solution = ffl.Bayes().solve(system)
-    inverse = ffl.Bayes().inverse(system[lines], solution[lines], ALL)
+    inverse = ffl.Bayes().inverse(system[lines], solution[lines])
     np.testing.assert_allclose(inverse @ system.columns[lines], solution.sources[lines], atol=1e-9)
-    whole = ffl.Bayes().covariance(system, solution, ALL)
-    np.testing.assert_allclose(ffl.Bayes().covariance(system, solution, lines), whole[lines])
+    whole = ffl.Bayes().covariance(system[:], solution)
+    np.testing.assert_allclose(ffl.Bayes().covariance(system[lines], solution[lines]), whole[lines])
     assert (np.linalg.eigvalsh(whole) > 0).all()
 
 
@@ -73,7 +71,7 @@ def test_a_real_batch_of_one_stays_real():
     matrix, truth = rng.normal(size=(1, 200, 30)), rng.normal(size=(1, 30, 1))
     system = System(matrix, matrix @ truth + 0.01 * rng.normal(size=(1, 200, 1)))
     solution = ffl.Bayes().solve(system)
-    assert solution.sources.dtype == ffl.Bayes().covariance(system, solution, ALL).dtype == float
+    assert solution.sources.dtype == ffl.Bayes().covariance(system[:], solution).dtype == float
     np.testing.assert_allclose(solution.sources, truth, atol=0.01)
 
 
@@ -98,7 +96,7 @@ def test_degenerate_systems_stay_finite(gaussian, lines, shape, columns, noise, 
     measured[:, 0] *= flaw != "channel"
     system, bayes = System(frfs, measured * (flaw != "all")), ffl.Bayes()
     solution = bayes.solve(system)
-    results = bayes.covariance(system, solution, ALL), bayes.inverse(system, solution, ALL)
+    results = bayes.covariance(system[:], solution), bayes.inverse(system[:], solution)
     for values in solution.sources, solution.parameter, *results, *solution.learned.values():
         assert np.isfinite(values).all()
     assert ((solution.learned["determined"] >= 0) & (solution.learned["determined"] <= 1)).all()

@@ -102,7 +102,9 @@ def test_held_out_errors_are_those_of_refits(sparse_system):
     path = ElasticNet().factor(system).path()
     refit = ElasticNet(path.parameters[:, 50]).solve(system.rows(fitted)).sources
     errors = np.abs(system.columns - system.matrices @ refit)[:, 4:] ** 2
-    assert_allclose(path.held_out(fitted[None], ~fitted[None])[:, 50], errors.sum(axis=(1, 2)), rtol=1e-5)
+    assert_allclose(
+        path.held_out(fitted[None], ~fitted[None])[:, 50], errors.sum(axis=(1, 2)), rtol=1e-5
+    )
 
 
 @pytest.mark.parametrize("rule", [None, "bic", "aicc", "gcv", "lcurve", KFold(3)])
@@ -122,7 +124,7 @@ def test_the_parameter_and_the_inverse_reproduce_the_sources(sparse_system, opti
     solution = net.solve(system)
     again = replace(net, parameter=solution.parameter).solve(system)
     assert_allclose(again.sources, solution.sources, atol=1e-9)
-    inverse = net.inverse(system, solution, slice(5, 9))
+    inverse = net.inverse(system[5:9], solution[5:9])
     assert_allclose(inverse @ system.columns[5:9], solution.sources[5:9], atol=1e-9)
 
 

@@ -61,7 +61,7 @@ class Bayes(Regularizer):
         learned["determined"] = np.minimum(learned["determined"], 1)
         return Solution(result, parameter, converged, learned)
 
-    def inverse(self, system: System, solution: Solution, lines: slice) -> np.ndarray:
+    def inverse(self, block: System, solution: Solution) -> np.ndarray:
         """[line, source, response]: the linear estimator that has the learned weights.
 
         An impact and smoothed FRFs draw on other lines, and load cases may have different
@@ -70,23 +70,21 @@ class Bayes(Regularizer):
         """
         from .group import kept_inverse
 
-        block, solution = system.block(lines), solution[lines]
         if not (kept := _kept(solution, 0)):
             return np.zeros_like(block.matrices.mT)
-        return _like(system, kept_inverse(block, solution.sources, kept))
+        return _like(block, kept_inverse(block, solution.sources, kept))
 
-    def covariance(self, system: System, solution: Solution, lines: slice) -> np.ndarray:
+    def covariance(self, block: System, solution: Solution) -> np.ndarray:
         """[line, column or 1, source, source]: of the whole error, the prior's bias included."""
         from .group import kept_covariance
 
-        groups, sources = solution.learned["group"][0], system.shape[2]
+        groups, sources = solution.learned["group"][0], block.shape[2]
         if (groups == groups[0]).all():
             groups = groups[:1]
-        block, solution = system.block(lines), solution[lines]
-        result = np.zeros((len(block), len(groups), sources, sources), system.dtype)
+        result = np.zeros((len(block), len(groups), sources, sources), block.dtype)
         for group in range(groups.max() + 1):
             covariance = kept_covariance(block.matrices, _kept(solution, group))
-            result[:, groups == group] = _like(system, covariance)[:, None]
+            result[:, groups == group] = _like(block, covariance)[:, None]
         return result
 
 

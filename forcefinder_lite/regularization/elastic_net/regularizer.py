@@ -81,8 +81,7 @@ class ElasticNet(Tuned):
         sources = self.factor(restrict(system[line : line + 1], selected)).path().sources[0]
         return _among_all(sources, selected)
 
-    def inverse(self, system: System, solution: Solution, lines: slice) -> np.ndarray:
-        block, solution = system[lines], solution[lines]
+    def inverse(self, block: System, solution: Solution) -> np.ndarray:
         parameter = np.nan_to_num(solution.parameter)
         # The sources also solve a ridge problem, whose penalty on each is λ / scale².
         scales = self._selected(solution).astype(float)
