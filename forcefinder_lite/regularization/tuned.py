@@ -20,7 +20,7 @@ from .system import System
 
 _CANDIDATES = 100
 _OFF_LATTICE = 0.01  # or round-off would decide on which side of it the first line falls
-_POOLED_STRETCH = 4096  # lines whose scores are held at once
+_POOLED_STRETCH = 2048  # lines whose scores are held at once
 
 
 @dataclass(frozen=True, eq=False)
