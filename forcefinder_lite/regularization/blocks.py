@@ -21,7 +21,7 @@ _VECTORS_TO_FREE_THE_GIL = 640  # NumPy wants over 500, and even blocks come out
 @dataclass(frozen=True)
 class _Settings:
     threads: int | None = None
-    block_bytes: int = 5 * 2**20
+    block_bytes: int = 4 * 2**20
     progress: bool = True
 
 
@@ -41,7 +41,7 @@ def settings(
     threads
         By default, one for each available core.
     block_bytes
-        The working memory of one block of lines, 5 MiB by default.
+        The working memory of one block of lines, 4 MiB by default.
     progress
         Whether work that takes more than two seconds shows a progress bar.
     """

@@ -16,6 +16,8 @@ def solve_by_qr(
 
     The lines whose rank is in doubt are solved by ``fallback(lines, parameter)``.
     """
+    from .triangles import invert_triangles
+
     lines, responses, sources, columns = block.shape
     wide = responses < sources
     matrices = adjoint(block.matrices) if wide else block.matrices
@@ -34,7 +36,7 @@ def solve_by_qr(
         triangle = np.asarray(np.linalg.qr(stacked, mode="r"))[:, :size]
 
     with np.errstate(all="ignore"):  # a singular triangle only sends its line to the fallback
-        inverse = _invert_triangle(triangle[:, :, :size])
+        inverse = invert_triangles(np.ascontiguousarray(triangle[:, :, :size]))
         condition = np.sqrt(power(inverse).sum(axis=1) * power(matrices).sum(axis=1))
         if wide:
             found = orthogonal[:, :rows] @ (adjoint(inverse) @ block.columns)
@@ -49,16 +51,3 @@ def solve_by_qr(
         careful = fallback(block[doubtful], parameter[doubtful])
         found[doubtful], solution.parameter[doubtful] = careful.sources, careful.parameter
     return solution
-
-
-def _invert_triangle(upper: np.ndarray) -> np.ndarray:
-    """By halves, so that a few batched products do it. NumPy has no triangular solver."""
-    size = upper.shape[1]
-    if size == 1:
-        return 1 / upper
-    half = size // 2
-    inverse = np.zeros_like(upper)
-    inverse[:, :half, :half] = first = _invert_triangle(upper[:, :half, :half])
-    inverse[:, half:, half:] = last = _invert_triangle(upper[:, half:, half:])
-    inverse[:, :half, half:] = -(first @ upper[:, :half, half:] @ last)
-    return inverse

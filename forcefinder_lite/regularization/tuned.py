@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .blocks import map_lines, place
+from .blocks import map_lines, one_blas_thread, place
 from .checks import check_per_line, non_negative
 from .neighbours import tones
 from .path import Family, at
@@ -139,7 +139,8 @@ class Tuned(Regularizer):
             partial(self._score, rule), system, line_bytes=self.line_bytes(system), lines=window
         )
         first = system.usable.argmax()
-        sample = self.factor(system[first : first + 1]).path()
+        with one_blas_thread:  # woken BLAS threads would go on spinning, and slow the next pass
+            sample = self.factor(system[first : first + 1]).path()
         levels -= np.log(sample.strength[0, 0]) + _OFF_LATTICE
         # Tones need far less regularization than the lines between them, which would outvote them.
         for alike in loud[window], (system.usable & ~loud)[window]:
