@@ -35,4 +35,6 @@ sphinx_gallery_conf = {
     "capture_repr": (),
     "abort_on_example_error": True,
 }
+_quiet = forcefinder_lite.settings(progress=False)  # a bar would be printed into the gallery
+_quiet.__enter__()
 warnings.filterwarnings("ignore", "FigureCanvasAgg is non-interactive")
