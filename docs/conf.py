@@ -1,12 +1,17 @@
 """Build with: sphinx-build -W docs docs/_build"""
 
+import sys
 import warnings
+from pathlib import Path
 
 import forcefinder_lite
+
+sys.path.insert(0, str(Path(__file__).parent))
 
 project = "forcefinder_lite"
 release = forcefinder_lite.__version__
 extensions = [
+    "manual",
     "myst_parser",
     "sphinx.ext.autodoc",
     "sphinx.ext.napoleon",
@@ -16,6 +21,7 @@ exclude_patterns = ["_build"]
 default_role = "py:obj"
 
 html_theme = "furo"
+html_math_renderer = "mathml"
 html_title = project
 html_show_copyright = False
 myst_enable_extensions = ["dollarmath"]
@@ -23,13 +29,14 @@ myst_heading_anchors = 3
 
 autodoc_default_options = {"members": True, "member-order": "bysource"}
 autodoc_typehints = "none"
+napoleon_attr_annotations = False
 napoleon_use_ivar = True
 
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
     "gallery_dirs": "gallery",
     "filename_pattern": r"\.py$",
-    "within_subsection_order": "FileNameSortKey",
+    "within_subsection_order": "manual.gallery_order",
     "download_all_examples": False,
     "write_computation_times": False,
     "capture_repr": (),
