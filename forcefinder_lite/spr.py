@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .balancing import balance
 from .data import LineSignal, Signal, Spectra
 from .data.frequencies import describe_axis, describe_bands
 from .estimate import Estimate
@@ -110,7 +111,7 @@ class SPR(Problem):
         about equal size. That takes the effect of units out of the condition number."""
         plain = replace(self, response_weights=None, source_weights=None)
         line_bytes = 32 * self.frfs.values[0].size
-        rows, columns = map_lines(_balance, plain.matrices, line_bytes=line_bytes)
+        rows, columns = map_lines(balance, plain.matrices, line_bytes=line_bytes)
         return replace(self, response_weights=rows, source_weights=columns)
 
     def __repr__(self) -> str:
@@ -119,21 +120,6 @@ class SPR(Problem):
             f"<SPR of {type(self.responses).__name__}: {self.frfs.shape[2]} sources, "
             f"{len(self.training)} responses{held_out}; {describe_axis(self.frequencies)}>"
         )
-
-
-def _balance(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sinkhorn's alternating scaling, from a start that does not depend on units."""
-    squares = np.nan_to_num(np.abs(matrices) ** 2, posinf=0).astype(float)
-
-    def reciprocal(sums: np.ndarray) -> np.ndarray:
-        return np.divide(1, sums, out=np.ones_like(sums), where=sums > 0)
-
-    logs = np.log(squares, out=np.zeros_like(squares), where=squares > 0)
-    rows = np.exp(-logs.mean(axis=2))
-    for _ in range(8):
-        columns = reciprocal((rows[:, None, :] @ squares)[:, 0])
-        rows = reciprocal((squares @ columns[:, :, None])[:, :, 0])
-    return np.sqrt(rows), np.sqrt(columns)
 
 
 def _warn_of_lost_lines(estimate: Estimate) -> None:

@@ -69,6 +69,15 @@ def test_normalizing_takes_units_out_of_the_condition_number(noise, assert_same)
     assert_same(scaled.sources.values * columns, plain.sources)
 
 
+def test_normalizing_is_free_of_units_with_uncoupled_entries(noise, assert_same):
+    frfs, responses = noise(6, 7, 4), noise(6, 7)
+    frfs[:, :4, :2] = frfs[:, 6, 3] = frfs[5] = 0
+    rows, columns = 10.0 ** np.arange(-9, -2), np.array([1e-4, 1, 1e3, 10])
+    plain = ffl.SPR(frfs, responses, LINES).normalized().tikhonov(0.1)
+    spr = ffl.SPR(frfs * np.outer(rows, columns), responses * rows, LINES)
+    assert_same(spr.normalized().tikhonov(0.1).sources.values * columns, plain.sources)
+
+
 def test_a_notebook_shows_labels_as_text(noise):
     frf = ffl.FRF(noise(6, 3, 1), LINES, ["a", "b", "<b>&"])
     table = ffl.SPR(frf, noise(6, 3), validation="<b>&").pinv()._repr_html_()
