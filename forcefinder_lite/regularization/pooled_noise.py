@@ -1,7 +1,5 @@
 """The noise level of a whole system, with neighbouring lines helping where one cannot tell."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from .blocks import map_lines
@@ -32,4 +30,4 @@ def with_noise(system: System, rule: Evidence | None = None) -> System:
         np.zeros(lines) if responses > sources else np.nan_to_num(tikhonov.solve(system).parameter)
     )
     variance = map_lines(noise_variance, system, ridge, line_bytes=4 * system.line_bytes)
-    return replace(system, noise=np.broadcast_to(np.sqrt(variance)[:, None], (lines, responses)))
+    return system.with_noise_std(np.sqrt(variance))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -131,6 +131,12 @@ class System:
         """[line]: this block's share of one number, or of one for each line of the whole."""
         values = np.asarray(values)
         return np.full(len(self), values) if values.ndim == 0 else values[self._positions]
+
+    def with_noise_std(self, std: np.ndarray) -> System:
+        """The same data, with the noise ``std[line]`` in every response."""
+        known = replace(self, noise=np.broadcast_to(std[:, None], self.shape[:2]))
+        vars(known).update(powers=self.powers)  # spares it a pass over the matrices
+        return known
 
     def rows(self, responses: np.ndarray) -> System:
         """A block with only some of its responses, for cross-validation."""

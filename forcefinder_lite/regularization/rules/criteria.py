@@ -1,7 +1,6 @@
 """Rules that weigh the misfit against the degrees of freedom that were spent on it."""
 
 from abc import abstractmethod
-from dataclasses import replace
 
 import numpy as np
 
@@ -56,7 +55,7 @@ class _InformationCriterion(Rule):
         # With few spare responses, a line's own estimate may be near zero, and outvote the pool.
         reach = int(_STEADY_DRAWS / (system.draws * (responses - sources)) / 2)
         std = np.sqrt(running_mean(system.noise_variance, system.usable, reach))
-        return replace(system, noise=np.broadcast_to(std[:, None], system.shape[:2]))
+        return system.with_noise_std(std)
 
     def score(self, path: Path) -> np.ndarray:
         # The noise level is held along the path, or an exact fit would be infinitely likely.
