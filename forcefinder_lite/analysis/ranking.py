@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from ..data import LineSignal, Spectra
 from ..data.arrays import sealed
 from ..data.frequencies import band_lines, checked_frequencies
+from ..regularization.cached import cached_property
 from ..regularization.system import power
 from .octaves import line_widths, octave_bands
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from ..data.arrays import sealed
 from ..data.cpsd import CPSD
 from ..data.dofs import listing
 from ..data.frequencies import describe_axis, describe_bands
+from ..regularization.cached import cached_property
 from .target import Target
 
 SOLVED, INFEASIBLE, FAILED, MISSING = range(4)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
+from ..regularization.cached import cached_property
 from .arrays import check_axes, frozen, sealed, spread
 from .dofs import Labels, checked_labels, listing, locate
 from .frequencies import band_lines, checked_frequencies, describe_axis, match_lines
